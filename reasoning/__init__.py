@@ -1,0 +1,1 @@
+"""Reasoning on any graph. Knows nothing of pixels or English."""

@@ -1,0 +1,1 @@
+"""The one training loop, configuration mechanism and checkpoint format."""

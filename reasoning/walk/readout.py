@@ -1,0 +1,124 @@
+"""From walks to outcomes. The query picks how the walks are read; only the walks give an answer."""
+
+from enum import IntEnum
+from typing import NamedTuple
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional as F
+from torch_geometric.utils import scatter, to_dense_batch
+
+from reasoning.walk.environment import Arenas
+from reasoning.walk.paths import Flow
+
+WALKS = 2  # the second serves "and", "or" and comparisons
+MAX_COUNT = 20
+
+# An outcome is one of these, or FIRST_COUNT + a number, or FIRST_LABEL + a label of the arena.
+ABSTAIN, NO, YES, FIRST_COUNT = range(4)
+FIRST_LABEL = FIRST_COUNT + MAX_COUNT + 1
+_FLOOR = -40.0  # log-weights below this all mean that there is no walk
+
+
+class Kind(IntEnum):
+    END = 0  # the label of the node where the walk ends
+    EDGE = 1  # the label of the walk's last edge
+    HOLDS = 2  # whether the walk's score passes its threshold
+    BOTH = 3
+    EITHER = 4
+    SAME = 5  # whether the two walks end on the same nodes
+    DIFFERENT = 6
+    COUNT = 7  # how many ends pass a threshold
+
+
+class Criteria(NamedTuple):
+    """How the query wants its walks read. None of this sees the graph."""
+
+    kind: Tensor  # [graphs, kinds] log-chances
+    step_weights: Tensor  # [graphs, walks, steps, 2] for the claim, and for its premise
+    thresholds: Tensor  # [graphs, walks, 2] likewise
+    slopes: Tensor  # [graphs, 2] for agreement of two walks, and for counting an end
+    offsets: Tensor  # [graphs, 2] likewise
+
+
+class CriteriaHead(nn.Module):
+    def __init__(self, width: int) -> None:
+        super().__init__()
+        self.query = nn.Sequential(
+            nn.Linear(width, width), nn.GELU(), nn.Linear(width, len(Kind) + 4)
+        )
+        self.step = nn.Linear(width, 4)
+
+    def forward(self, summary: Tensor, steps: Tensor) -> Criteria:
+        kind, slopes, offsets = self.query(summary).split([len(Kind), 2, 2], dim=-1)
+        weights, thresholds = self.step(steps).split(2, dim=-1)
+        return Criteria(
+            kind=kind.log_softmax(-1),
+            step_weights=F.softplus(weights),
+            thresholds=-2 * F.softplus(thresholds).sum(dim=2) + 1,
+            slopes=F.softplus(slopes + 1),
+            offsets=2 * offsets - 2,
+        )
+
+
+class Evidence(NamedTuple):
+    """What the walks found, against the query's thresholds."""
+
+    score: Tensor  # [graphs, walks] each step's gain in log-weight, weighted
+    found: Tensor  # [graphs] chance that the walks found what the query takes for granted
+    yes: Tensor  # [graphs, 5] chance of yes for the kinds HOLDS to DIFFERENT
+    counted: Tensor  # [nodes] chance that the node is one of those counted
+    counts: Tensor  # [graphs, MAX_COUNT + 1] chances
+
+
+def weigh_evidence(arenas: Arenas, flow: Flow, criteria: Criteria) -> Evidence:
+    totals = flow.totals.clamp(min=_FLOOR)
+    gains = torch.diff(totals, dim=-1, prepend=torch.zeros_like(totals[..., :1]))
+    scores = (gains[..., None] * criteria.step_weights).sum(dim=2)
+    # With no walk at all nothing holds, however low the threshold.
+    passes = (scores - criteria.thresholds).sigmoid()
+    first, second = (passes[..., 0] * (totals[..., -1] > _FLOOR)).unbind(1)
+
+    ends = (flow.ends - flow.totals[..., -1].index_select(0, arenas.node_graph)).clamp(_FLOOR, 0)
+    overlap = scatter(ends.sum(dim=1).exp(), arenas.node_graph, dim_size=arenas.num_graphs)
+    same = (criteria.slopes[:, 0] * (overlap.logit(1e-4) - criteria.offsets[:, 0])).sigmoid()
+    yes = [first, first * second, first + second - first * second, same, 1 - same]
+
+    margins = flow.ends[:, 0].clamp(min=_FLOOR) - criteria.offsets[arenas.node_graph, 1]
+    counted = (criteria.slopes[arenas.node_graph, 1] * margins).sigmoid() * arenas.is_entity
+    return Evidence(
+        score=scores[..., 0],
+        found=passes[..., 1].prod(dim=1),
+        yes=torch.stack(yes, dim=1),
+        counted=counted,
+        counts=_count_chances(arenas, counted),
+    )
+
+
+def _count_chances(arenas: Arenas, counted: Tensor) -> Tensor:
+    """The distribution of the number of independent events, over the likeliest MAX_COUNT."""
+    chances, _ = to_dense_batch(counted, arenas.node_graph, batch_size=arenas.num_graphs)
+    counts = F.pad(chances.new_ones(arenas.num_graphs, 1), (0, MAX_COUNT))
+    for chance in chances.topk(min(MAX_COUNT, chances.shape[1])).values.T:
+        counts = torch.lerp(counts, counts.roll(1, dims=1), chance[:, None])
+    return counts
+
+
+def labels_read(arenas: Arenas) -> Tensor:
+    """[2, actions] the label that a walk finishing with each action gives, for END and EDGE."""
+    return torch.stack([arenas.top_label[arenas.target], arenas.label])
+
+
+def outcomes_by_kind(arenas: Arenas, flow: Flow, evidence: Evidence, num_labels: int) -> Tensor:
+    """[graphs, kinds, outcomes] exact chances, given the kind and that the premise was found."""
+    graphs = arenas.num_graphs
+    finish = flow.last_actions[:, 0] - flow.totals[arenas.action_graph, 0, -1]
+    finish = finish.clamp(_FLOOR, 0).exp()
+    chances = finish.new_zeros(graphs, len(Kind), FIRST_LABEL + num_labels)
+    for kind, labels in enumerate(labels_read(arenas)):
+        by_label = scatter(finish, labels, dim_size=graphs * num_labels)
+        chances[:, kind, FIRST_LABEL:] = by_label.view(graphs, num_labels)
+    chances[:, Kind.HOLDS : Kind.COUNT, YES] = evidence.yes
+    chances[:, Kind.HOLDS : Kind.COUNT, NO] = 1 - evidence.yes
+    chances[:, Kind.COUNT, FIRST_COUNT:FIRST_LABEL] = evidence.counts
+    return chances
