@@ -1,0 +1,1 @@
+"""Photos and GQA files to scene graphs, and drawings of them."""
