@@ -61,6 +61,12 @@ def fit_priors(describer: Describer, truths: Sequence[Truth], config: LoopConfig
     priors = describer.priors
     truths = [truth for truth in truths if len(truth.names)]
 
+    counts = torch.cat([t.names for t in truths]).bincount(minlength=len(priors.name_frequency)) + 1
+    priors.name_frequency.copy_((counts / counts.sum()).log())
+    relations = torch.cat([truth.relations[:, 1] for truth in truths])
+    noted = relations.bincount(minlength=len(priors.relation_offset)) + 1
+    priors.relation_bias.data.copy_((noted / sum(len(t.names) ** 2 for t in truths)).log())
+
     def loss_at(_: int) -> Tensor:
         batch = [truths[index] for index in torch.randint(len(truths), (_SCENES_A_BATCH,))]
         boxes, names, scene, attributes, pairs, related = _join(
@@ -84,6 +90,12 @@ def fit_priors(describer: Describer, truths: Sequence[Truth], config: LoopConfig
         return naming + (describing + relating) / len(names)
 
     train(priors, loss_at, config, title="priors")
+    with torch.no_grad():
+        vectors, total = priors.name_vectors(describer.name_texts), torch.zeros(len(noted))
+        for boxes, names, _, rows in truths:
+            logits = priors.relation_logits(boxes, vectors[names], rows[:, 0], rows[:, 2])
+            total.index_add_(0, rows[:, 1], logits.gather(1, rows[:, 1:2])[:, 0])
+        priors.relation_offset.copy_((-total / noted).relu())
 
 
 def _join(batch: Sequence[Truth], num_relations: int) -> tuple[Tensor, ...]:

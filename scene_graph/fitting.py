@@ -1,7 +1,7 @@
 """Making a describer from true graphs and the photos of some of them."""
 
 import copy
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -10,16 +10,16 @@ import torch
 from PIL import ImageOps
 from tqdm import tqdm
 
-from reasoning.graph import Graph, Vocabulary
+from reasoning.graph import Graph
 from reasoning.training.loop import LoopConfig
-from scene_graph.describer import Describer, DescriberConfig, Labels
+from scene_graph.describer import Describer, DescriberConfig, Labels, Sighting
 from scene_graph.detector import OwlDetector
 from scene_graph.fit_heads import View, fit_heads
 from scene_graph.fit_priors import encode_truths, fit_priors
 from scene_graph.photo import load_photo
 from scene_graph.scene import WHOLE_SCENE, attributes_and_relations, count_objects
 
-_MOST_ATTRIBUTES, _MOST_RELATIONS = 570, 160  # the rest are too rare to learn
+_MOST_ATTRIBUTES, _MOST_RELATIONS = 600, 250  # the rest are too rare to learn
 
 
 @dataclass(frozen=True)
@@ -29,11 +29,11 @@ class FittingConfig:
         default_factory=lambda: LoopConfig(steps=600, learning_rate=3e-3, weight_decay=0.0)
     )
     folds: int = 4
-    max_photos: int = 2000  # their detections are held in memory, at 1.3 MB a photo
+    max_photos: int = 1000  # their detections are held in memory, at 3 MB a photo
 
 
 def collect_labels(
-    scenes: Iterable[Graph], more_names: Iterable[str], attribute_kinds: Mapping[str, str]
+    scenes: Iterable[Graph], more_names: Iterable[str], attribute_kinds: Mapping[str, list[str]]
 ) -> Labels:
     names = set(more_names)
     attributes: Counter[str] = Counter()
@@ -45,11 +45,15 @@ def collect_labels(
         relations.update(relation for _, relation, _ in triples)
     # A head needs one output, even where the graphs have no attributes or no relations.
     common = sorted(text for text, _ in attributes.most_common(_MOST_ATTRIBUTES)) or ["plain"]
+    kinds = defaultdict(list)
+    for attribute in common:
+        for kind in attribute_kinds.get(attribute, ()):
+            kinds[kind].append(attribute)
     return Labels(
         names=sorted(names - {WHOLE_SCENE}),
         attributes=common,
-        attribute_kinds=Vocabulary().encode(attribute_kinds.get(a, a) for a in common).tolist(),
         relations=sorted(text for text, _ in relations.most_common(_MOST_RELATIONS)) or ["near"],
+        attribute_kinds=dict(kinds),
     )
 
 
@@ -60,10 +64,10 @@ def fit_describer(
     config: DescriberConfig,
     fitting: FittingConfig,
     device: torch.device,
-) -> tuple[Describer, dict[str, Graph]]:
-    """The describer, and each photo's graph as made by heads that never saw that photo.
+) -> tuple[Describer, dict[str, Sighting]]:
+    """The describer, and each photo as seen by heads that were not fitted to it.
 
-    An agent trained on those graphs meets as many mistakes as it will on new photos.
+    An agent trained on those sightings meets as many mistakes as it will on new photos.
     """
     detector = OwlDetector(config.detector, config.input_side, device)
     name_texts = detector.embed(labels.names)
@@ -91,12 +95,12 @@ def fit_describer(
     for_priors = without_photo if len(without_photo) >= len(photos) else list(scenes.values())
     fit_priors(describer, encode_truths(for_priors, labels), fitting.priors)
 
-    graphs = {}
+    sightings = {}
     for fold in range(min(fitting.folds, len(photos))):
         held_out = list(photos)[fold :: fitting.folds]
         rest = [view for image_id in photos if image_id not in held_out for view in views[image_id]]
         fit_heads(stranger := copy.deepcopy(describer), rest, fitting.heads)
         for image_id in held_out:
-            graphs[image_id] = stranger.describe(views[image_id][0].candidates, sizes[image_id])
+            sightings[image_id] = stranger.look(views[image_id][0].candidates, sizes[image_id])
     fit_heads(describer, [view for pair in views.values() for view in pair], fitting.heads)
-    return describer, graphs
+    return describer, sightings

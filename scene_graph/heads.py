@@ -43,13 +43,17 @@ class BoxHeads(nn.Module):
         self.presence = nn.Sequential(nn.Linear(BOX_FEATURES + 5, 48), nn.ReLU(), nn.Linear(48, 1))
         self.presence_correction = nn.Linear(width, 1, bias=False)
 
+    @property
+    def name_prior_weight(self) -> Tensor:
+        return 10 * self.trust[1]
+
     def name_logits(
         self, boxes: Detections, texts: Tensor, centre: Tensor, prior: Tensor
     ) -> Tensor:
         """[boxes, texts]. `centre` is the mean of the known names' embeddings."""
         scores = (boxes.embeddings @ texts.T + boxes.shift) * boxes.scale
         correction = self.name_correction(self._centred(boxes), texts - centre)
-        return 10 * (self.trust[0] * scores + self.trust[1] * prior) + correction
+        return 10 * self.trust[0] * scores + self.name_prior_weight * prior + correction
 
     def attribute_logits(self, boxes: Detections, texts: Tensor, prior: Tensor) -> Tensor:
         """[boxes, attributes]"""

@@ -1,5 +1,7 @@
 """What true graphs teach without pixels: where things stand, how they look, how they relate."""
 
+from collections.abc import Sequence
+
 import torch
 from torch import Tensor, nn
 
@@ -9,8 +11,18 @@ _PAIR_FEATURES = 2 * BOX_FEATURES + 16
 
 
 class ScenePriors(nn.Module):
-    def __init__(self, text_width: int, names: int, attributes: int, relations: int) -> None:
+    name_frequency: Tensor  # [names] log-share of all objects
+    # People note few of the relations that hold, and some far less than others. With this added
+    # to its logit, a typical noted instance of any relation has confidence one half.
+    relation_offset: Tensor
+    relation_words: Tensor
+
+    def __init__(
+        self, text_width: int, names: int, attributes: int, relations: Sequence[str]
+    ) -> None:
         super().__init__()
+        self.register_buffer("name_frequency", torch.zeros(names))
+        self.register_buffer("relation_offset", torch.zeros(len(relations)))
         # Starting from text lets a rare name borrow from similar ones.
         self.from_text = nn.Linear(text_width, NAME_WIDTH)
         self.own = nn.Parameter(torch.zeros(names, NAME_WIDTH))
@@ -20,8 +32,14 @@ class ScenePriors(nn.Module):
         self.subject = nn.Linear(NAME_WIDTH, 192)
         self.object = nn.Linear(NAME_WIDTH, 192)
         self.pair = _mlp(_PAIR_FEATURES, 128, 192)
-        self.relation = nn.Sequential(nn.ReLU(), _mlp(192, 192, relations))
-        nn.init.constant_(self.relation.get_parameter("1.2.bias"), -9)  # relations are rare
+        # A relation is the mean of its words, so that "lying under" can learn from "under".
+        words = sorted({word for relation in relations for word in relation.split()})
+        has = torch.tensor([[word in relation.split() for word in words] for relation in relations])
+        self.register_buffer("relation_words", has / has.sum(dim=1, keepdim=True), persistent=False)
+        self.hidden = nn.Sequential(nn.ReLU(), nn.Linear(192, 128), nn.ReLU())
+        self.word_weights = nn.Parameter(0.05 * torch.randn(len(words), 128))
+        self.relation_weights = nn.Parameter(torch.zeros(len(relations), 128))
+        self.relation_bias = nn.Parameter(torch.zeros(len(relations)))
 
     def name_vectors(self, name_texts: Tensor) -> Tensor:
         """[names, NAME_WIDTH]"""
@@ -32,11 +50,13 @@ class ScenePriors(nn.Module):
         self, boxes: Tensor, vectors: Tensor, subject: Tensor, target: Tensor
     ) -> Tensor:
         """[pairs, relations] independent logits, from boxes and name vectors of all objects."""
-        return self.relation(
+        hidden = self.hidden(
             self.subject(vectors).index_select(0, subject)
             + self.object(vectors).index_select(0, target)
             + self.pair(pair_features(boxes[subject], boxes[target]))
         )
+        weights = self.relation_words @ self.word_weights + self.relation_weights / 4
+        return nn.functional.linear(hidden, weights, self.relation_bias)
 
 
 def box_features(boxes: Tensor) -> Tensor:

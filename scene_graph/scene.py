@@ -4,6 +4,8 @@ Objects come first and have boxes. Each attribute is one node without a box, sha
 that has it.
 """
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from reasoning.graph import NO_LABEL, Graph, Vocabulary
@@ -40,7 +42,7 @@ def build_scene(
     names: np.ndarray,  # [objects, k] node label ids
     attributes: np.ndarray,  # [a, 2] object, node label id
     relations: np.ndarray,  # [r, 3] subject, edge label id, object
-    confidences: tuple[np.ndarray, np.ndarray, np.ndarray] | None = None,  # of those three
+    confidences: Sequence[np.ndarray] | None = None,  # of those three
     features: np.ndarray | None = None,  # [objects, width]
 ) -> Graph:
     values, value_of = np.unique(attributes[:, 1], return_inverse=True)

@@ -19,6 +19,7 @@ class Move(IntEnum):
     BACKWARD = 1
     ENTER = 2  # from the hub
     STAY = 3
+    WAIT = 4  # at the hub, so that a short walk still finishes on the last step
 
 
 @dataclass(frozen=True)
@@ -37,6 +38,7 @@ class Arena:
     naming_share: np.ndarray  # [namings] sums to 1 for each node
     actions: np.ndarray  # [4, actions] source, target, label, move
     confidence: np.ndarray  # [actions]
+    is_testable: np.ndarray  # [actions] leads to a value that a step may filter its node by
 
     @property
     def hub(self) -> int:
@@ -44,9 +46,12 @@ class Arena:
 
 
 def build_arena(
-    graph: Graph, is_entity: np.ndarray | None = None, reversible: np.ndarray | None = None
+    graph: Graph,
+    is_entity: np.ndarray | None = None,
+    reversible: np.ndarray | None = None,
+    testable: np.ndarray | None = None,
 ) -> Arena:
-    """`is_entity` masks nodes and `reversible` masks edges; both default to all."""
+    """The masks are over nodes, edges and edges. By default: all, all and none."""
     hub = graph.num_nodes
     is_entity = np.ones(hub, dtype=bool) if is_entity is None else is_entity
     reversible = np.ones(graph.num_edges, dtype=bool) if reversible is None else reversible
@@ -59,17 +64,19 @@ def build_arena(
 
     source, target = graph.edge_index
     entities = np.flatnonzero(is_entity)
-    waiting = np.append(entities, hub)
     groups = (
         (source, target, edge_label, Move.FORWARD),
         (target[reversible], source[reversible], edge_label[reversible], Move.BACKWARD),
         (hub, entities, 0, Move.ENTER),
-        (waiting, waiting, 0, Move.STAY),
+        (entities, entities, 0, Move.STAY),
+        ([hub], hub, 0, Move.WAIT),
     )
     actions = np.concatenate([np.stack(np.broadcast_arrays(*group)) for group in groups], axis=1)
     confidence = np.ones(actions.shape[1], dtype=np.float32)
     stored = np.concatenate([graph.edge_weight, graph.edge_weight[reversible]])
     confidence[: len(stored)] = stored
+    is_testable = np.zeros(len(confidence), dtype=bool)
+    is_testable[: graph.num_edges] = False if testable is None else testable
 
     features = np.zeros((hub, 0)) if graph.features is None else graph.features
     return Arena(
@@ -86,6 +93,7 @@ def build_arena(
         naming_share=np.append(graph.label_weight[named, rank] / presence[named], np.float32(1)),
         actions=actions.astype(np.int32),
         confidence=confidence,
+        is_testable=is_testable,
     )
 
 
@@ -108,6 +116,7 @@ class Arenas(NamedTuple):
     label: Tensor
     move: Tensor
     confidence: Tensor
+    is_testable: Tensor
 
     @property
     def num_graphs(self) -> int:
@@ -148,5 +157,6 @@ def batch_arenas(arenas: Sequence[Arena], device: torch.device | str = "cpu") ->
         label + first_label[action_graph],
         move.astype(np.int64),
         joined("confidence"),
+        joined("is_testable"),
     )
     return Arenas(*(torch.from_numpy(array).to(device) for array in arrays))

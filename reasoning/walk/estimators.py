@@ -1,7 +1,8 @@
-"""Policy gradients for an end-of-episode reward, exact and sampled, and the warm start.
+"""Policy gradients for an end-of-episode reward, exact and sampled.
 
-An episode is: choose a kind, walk, abstain unless the premise was found, and read the outcome.
-`rewards` is [graphs, outcomes]. Every function gives one loss for each graph.
+An episode is: plan, choose a kind, walk, abstain unless the premise was found, and read the outcome.
+`rewards` is [graphs, outcomes]. Every function gives one number for each graph. The plan is drawn
+once for each query, so both estimators train it by REINFORCE.
 """
 
 import torch
@@ -9,7 +10,7 @@ from torch import Tensor
 from torch_geometric.utils import scatter
 
 from reasoning.walk.environment import Arenas
-from reasoning.walk.paths import IMPOSSIBLE, Flow, action_log_probs, sum_walks
+from reasoning.walk.paths import Flow, action_log_probs
 from reasoning.walk.policy import Scores
 from reasoning.walk.readout import (
     ABSTAIN,
@@ -20,7 +21,6 @@ from reasoning.walk.readout import (
     weigh_evidence,
 )
 
-ANY_NODE = -1
 _HOPELESS = 1e-4  # caps the pull of a wrongly labelled example
 
 
@@ -33,7 +33,8 @@ def expected_reward(arenas: Arenas, scores: Scores, flow: Flow, rewards: Tensor)
 
 def exact_loss(arenas: Arenas, scores: Scores, flow: Flow, rewards: Tensor) -> Tensor:
     """Minus the log of the expected reward: the policy gradient, scaled up on hard queries."""
-    return -(expected_reward(arenas, scores, flow, rewards) + _HOPELESS).log()
+    reward = expected_reward(arenas, scores, flow, rewards)
+    return -(reward + _HOPELESS).log() + _plan_loss(scores, reward)
 
 
 def sampled_loss(
@@ -66,7 +67,13 @@ def sampled_loss(
     baseline = (reward.sum(dim=1, keepdim=True) - reward) / (rollouts - 1)
     surprise = -log_prob.detach()
     advantage = reward - baseline + entropy_bonus * (surprise - surprise.mean(dim=1, keepdim=True))
-    return -(advantage * log_prob).mean(dim=1)
+    return -(advantage * log_prob).mean(dim=1) + _plan_loss(scores, reward.mean(dim=1))
+
+
+def _plan_loss(scores: Scores, reward: Tensor) -> Tensor:
+    """Zero in value, with the gradient of REINFORCE against the batch's mean reward."""
+    log_prob = (scores.plan.log_chance() * scores.criteria.walks_used).sum(dim=1)
+    return -(reward - reward.mean()).detach() * (log_prob - log_prob.detach())
 
 
 def sample_walks(arenas: Arenas, scores: Tensor, rollouts: int) -> tuple[Tensor, Tensor]:
@@ -84,19 +91,3 @@ def sample_walks(arenas: Arenas, scores: Tensor, rollouts: int) -> tuple[Tensor,
         log_prob = log_prob + log_probs[action, 0]
         position = arenas.target[action]
     return action, log_prob
-
-
-def imitation_loss(
-    arenas: Arenas, scores: Scores, flow: Flow, kinds: Tensor, nodes: Tensor
-) -> Tensor:
-    """Minus the log-chance of known kinds and walks, to warm-start with.
-
-    `kinds` is [graphs], negative where unknown. `nodes` is [graphs, walks, steps]: the node of the
-    batch that each step reaches, or ANY_NODE.
-    """
-    wanted = nodes.permute(2, 0, 1)[:, arenas.action_graph]
-    strays = (wanted != ANY_NODE) & (wanted != arenas.target[:, None])
-    on_track = sum_walks(arenas, scores.actions + IMPOSSIBLE * strays).totals[..., -1]
-    walks = (flow.totals[..., -1] - on_track) * (on_track > IMPOSSIBLE / 2)
-    kind = scores.criteria.kind.gather(1, kinds.clamp(min=0)[:, None])[:, 0]
-    return walks.sum(dim=1) - kind * (kinds >= 0)

@@ -1,8 +1,9 @@
 """The policy's scores: how well each action fits each step of each walk.
 
-An action's score is a sum of log-chances, none above zero: that its edge has the label the step
-wants, that its target has the wanted name, that the target passes the step's filter (has, or
-lacks, some value), that the target fits in context, and that edge and target are really there.
+An action's score is a sum of log-chances: that its edge has the label the step wants, that its
+target has the wanted name, that the target passes the step's filter (has, or lacks, some value),
+that the target fits in context, and that edge and target are really there. A "slot" is one step of
+one walk.
 """
 
 from dataclasses import dataclass
@@ -13,15 +14,17 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 from torch_geometric.utils import scatter, to_dense_batch
 
+from reasoning.walk.doubt import Doubt, DoubtHead
 from reasoning.walk.environment import Arenas, Move
 from reasoning.walk.gat import ContextGat
 from reasoning.walk.paths import IMPOSSIBLE
-from reasoning.walk.query import Queries, QueryReader
-from reasoning.walk.readout import WALKS, Criteria, CriteriaHead
+from reasoning.walk.plan import WALKS, Filter, Plan, Planner
+from reasoning.walk.query import Queries, QueryReader, Reading
+from reasoning.walk.readout import Criteria, CriteriaHead
 
 _ROLES = 3  # a step asks for an edge label, a name, and a value to filter by
 _MATCH_GAIN = 8.0  # lets an exact match outweigh everything else from the first update
-_TINY = 1e-9
+_TINY = 1e-12
 
 
 @dataclass(frozen=True)
@@ -31,15 +34,20 @@ class WalkerConfig:
     reader_layers: int = 3
     gat_width: int = 48
     gat_layers: int = 2  # 0 leaves the GAT out
+    # The share of training batches without the GAT. It could do a step's work unseen, and then
+    # the walk would not show the reason.
+    gat_dropout: float = 0.5
 
 
 class Scores(NamedTuple):
     actions: Tensor  # [steps, actions, walks]
     criteria: Criteria
+    plan: Plan
+    names: Tensor  # [nodes, walks, steps] log-chance that the node has the step's name
     # What the steps looked for, so that an explanation can name it.
+    edge_fit: Tensor  # [graphs * labels, walks, steps]
     name_fit: Tensor  # [graphs * labels, walks, steps]
     value_fit: Tensor  # [graphs * labels, walks, steps]
-    filter_mode: Tensor  # [graphs, walks, steps, 3] chance of: no filter, has, lacks
 
 
 class Policy(nn.Module):
@@ -47,8 +55,7 @@ class Policy(nn.Module):
         self, config: WalkerConfig, text_width: int, node_features: int, match_features: int
     ) -> None:
         super().__init__()
-        width = config.width
-        self.steps = config.steps
+        width, self.config = config.width, config
         self.reader = QueryReader(text_width, width, config.reader_layers, WALKS * config.steps)
         self.label = nn.Sequential(
             nn.LayerNorm(text_width),
@@ -57,15 +64,12 @@ class Policy(nn.Module):
             nn.Linear(width, width),
         )
         self.attend = nn.Linear(width, _ROLES * width)
+        self.role = nn.Parameter(torch.zeros(_ROLES, 1, width))
         self.want = nn.Linear(width, width)
         self.weigh = nn.Linear(width, match_features + 1)
-        self.role = nn.Parameter(torch.zeros(_ROLES, 1, width))
-        # Soft graphs call for other thresholds and priors, but not for another reading.
-        self.softness = nn.Embedding(2, width)
-        nn.init.zeros_(self.softness.weight)
-        self.mix = nn.Sequential(nn.Linear(width, width), nn.GELU(), nn.Linear(width, width))
-        self.gates = nn.Linear(width, len(Move) + 3 + 2)
+        self.planner = Planner(width)
         self.criteria = CriteriaHead(width)
+        self.doubt = DoubtHead(width, node_features)
         self.gat = None
         if config.gat_layers:
             self.gat = ContextGat(
@@ -83,52 +87,60 @@ class Policy(nn.Module):
         with torch.autocast(arenas.hub.device.type, dtype, enabled=dtype != torch.float32):
             reading = self.reader(queries)
             labels = self.label(queries.label_vectors).float()
-        graphs, slots, width = reading.steps.shape
-        softness = self.softness(arenas.is_soft.long())[:, None]
+        doubt = self.doubt(arenas, reading)
+        fit = self._label_fit(queries, reading, labels) * doubt.fits.permute(2, 0, 1)[:, :, None]
+        edge_fit, name_fit, value_fit = fit.flatten(1, 2)
+        name_fit, value_fit = name_fit.sigmoid(), value_fit.sigmoid()
+        plan = self.planner(reading.steps)
 
-        # Each role of each step attends to its own words, and scores every label by them.
+        def each_node(by_graph: Tensor) -> Tensor:
+            return by_graph.index_select(0, arenas.node_graph)
+
+        names = _name_scores(arenas, name_fit)
+        filters = _filter_scores(arenas, value_fit, each_node(plan.filters.chosen.flatten(1)))
+        nodes = each_node(doubt.name) * names + each_node(doubt.filter) * filters
+        is_dropped = self.training and torch.rand(()) < self.config.gat_dropout
+        if self.gat is not None and not is_dropped:
+            context = self._context_scores(
+                arenas, reading, self.gat(arenas, queries, reading, labels)
+            )
+            nodes = nodes + each_node(doubt.context) * context
+        salience = (each_node(doubt.salience) * arenas.features[:, None]).sum(-1) / 4
+        arrivals = nodes + salience + each_node(doubt.presence) * arenas.presence.log()[:, None]
+        actions = _action_scores(
+            arenas, nodes, arrivals, edge_fit, plan.move_scores(doubt.direction), doubt
+        )
+
+        split = (WALKS, self.config.steps)
+        return Scores(
+            actions=actions.unflatten(1, split).permute(2, 0, 1),
+            criteria=self.criteria(reading, doubt),
+            plan=plan,
+            names=names.unflatten(1, split),
+            edge_fit=edge_fit.sigmoid().unflatten(1, split),
+            name_fit=name_fit.unflatten(1, split),
+            value_fit=value_fit.unflatten(1, split),
+        )
+
+    def _label_fit(self, queries: Queries, reading: Reading, labels: Tensor) -> Tensor:
+        """[roles, graphs, labels, slots] logits. Each role of each slot reads its own words."""
+        graphs, slots, width = reading.steps.shape
         probes = self.attend(reading.steps).view(graphs, slots, _ROLES, width).transpose(1, 2)
         focus = probes.flatten(1, 2) @ reading.words.transpose(1, 2) / width**0.5
         focus = focus.masked_fill(~queries.is_token[:, None], IMPOSSIBLE).softmax(-1)
-        roles = (
-            (reading.steps[:, None] + self.role).flatten(1, 2) + focus @ reading.words + softness
-        )
+        roles = (reading.steps[:, None] + self.role).flatten(1, 2) + focus @ reading.words
         weights = self.weigh(roles) * _MATCH_GAIN
         pooled = (focus[..., None] * weights[:, :, None, :-1]).flatten(2)
-        fit = pooled @ queries.matches.flatten(1, 2) + weights[..., -1:]
+        matching = pooled @ queries.matches.flatten(1, 2) + weights[..., -1:]
         table = F.embedding(queries.label_rows, labels)
-        fit = fit + self.want(roles) @ table.transpose(1, 2) / width**0.5
-        fit = fit.view(graphs, _ROLES, slots, -1).permute(1, 0, 3, 2).flatten(1, 2)
-        edge_fit, name_fit, value_fit = F.logsigmoid(fit[0]), fit[1].sigmoid(), fit[2].sigmoid()
+        meaning = self.want(roles) @ table.transpose(1, 2) / width**0.5
+        return (matching + meaning).view(graphs, _ROLES, slots, -1).permute(1, 0, 3, 2)
 
-        steps = reading.steps + softness
-        steps = steps + self.mix(steps)
-        move, filter_mode, trust = self.gates(steps).split([len(Move), 3, 2], dim=-1)
-        filter_mode = (2 * filter_mode).softmax(-1)
-        trust = (0.5 * trust * arenas.is_soft[:, None, None]).exp()  # powers of the confidences
-
-        nodes = _name_scores(arenas, name_fit) + _filter_scores(arenas, value_fit, filter_mode)
-        if self.gat is not None:
-            context, is_node = to_dense_batch(
-                self.gat(arenas, queries, reading, labels), arenas.node_graph, batch_size=graphs
-            )
-            agreement = context @ self.context(steps).transpose(1, 2) / context.shape[-1] ** 0.5
-            nodes = nodes + F.logsigmoid(agreement[is_node] + 3)
-
-        actions = _action_scores(arenas, nodes, edge_fit, F.logsigmoid(2 * move), trust)
-        split = (WALKS, self.steps)
-        return Scores(
-            actions=actions.unflatten(1, split).permute(2, 0, 1) + self._must_leave_hub(arenas),
-            criteria=self.criteria(reading.summary + softness[:, 0], steps.unflatten(1, split)),
-            name_fit=name_fit.unflatten(1, split),
-            value_fit=value_fit.unflatten(1, split),
-            filter_mode=filter_mode.unflatten(1, split),
-        )
-
-    def _must_leave_hub(self, arenas: Arenas) -> Tensor:
-        barrier = arenas.confidence.new_zeros(self.steps, len(arenas.target), 1)
-        barrier[-1, arenas.target == arenas.hub[arenas.action_graph]] = IMPOSSIBLE
-        return barrier
+    def _context_scores(self, arenas: Arenas, reading: Reading, context: Tensor) -> Tensor:
+        """[nodes, slots]"""
+        dense, is_node = to_dense_batch(context, arenas.node_graph, batch_size=arenas.num_graphs)
+        agreement = dense @ self.context(reading.steps).transpose(1, 2) / context.shape[-1] ** 0.5
+        return F.logsigmoid(agreement[is_node] + 3)
 
 
 def _name_scores(arenas: Arenas, name_fit: Tensor) -> Tensor:
@@ -139,27 +151,30 @@ def _name_scores(arenas: Arenas, name_fit: Tensor) -> Tensor:
 
 def _filter_scores(arenas: Arenas, value_fit: Tensor, mode: Tensor) -> Tensor:
     """[nodes, slots] log-chance that the node has, or lacks, the value that the step names."""
-    is_value = (arenas.move == Move.FORWARD) & ~arenas.is_entity[arenas.target]
-    fits = value_fit.index_select(0, arenas.top_label[arenas.target[is_value]])
-    misses = torch.log1p(-0.9999 * fits * arenas.confidence[is_value, None])
-    log_lacks = scatter(misses, arenas.source[is_value], dim_size=arenas.num_nodes)
-    ignore, has, lacks = mode.index_select(0, arenas.node_graph).unbind(-1)
-    return (ignore - has * log_lacks.expm1() + lacks * log_lacks.exp() + _TINY).log()
+    tests = arenas.is_testable
+    fits = value_fit.index_select(0, arenas.top_label[arenas.target[tests]])
+    misses = torch.log1p(-0.9999 * fits * arenas.confidence[tests, None])
+    log_lacks = scatter(misses, arenas.source[tests], dim_size=arenas.num_nodes)
+    log_has = (_TINY - log_lacks.expm1()).log()
+    return log_has * (mode == Filter.HAS) + log_lacks * (mode == Filter.LACKS)
 
 
 def _action_scores(
-    arenas: Arenas, nodes: Tensor, edge_fit: Tensor, move_fit: Tensor, trust: Tensor
+    arenas: Arenas,
+    stays: Tensor,
+    arrivals: Tensor,
+    edge_fit: Tensor,
+    move_fit: Tensor,
+    doubt: Doubt,
 ) -> Tensor:
-    """[actions, slots]"""
-    is_edge = (arenas.move <= Move.BACKWARD)[:, None]
-    arrives = (arenas.move != Move.STAY)[:, None]
-    moves = move_fit.transpose(1, 2).flatten(0, 1)
-    presence = trust[..., 1].index_select(0, arenas.node_graph) * arenas.presence.log()[:, None]
-    confidence = arenas.confidence.clamp(min=_TINY).log()[:, None]
-    return (
-        nodes.index_select(0, arenas.target)
-        + edge_fit.index_select(0, arenas.label) * is_edge
-        + moves.index_select(0, arenas.action_graph * len(Move) + arenas.move)
-        + presence.index_select(0, arenas.target) * arrives
-        + trust[..., 0].index_select(0, arenas.action_graph) * confidence
+    """[actions, slots]. Terms are summed in small tables first, because actions are many."""
+    graphs, moves, slots = move_fit.shape
+    has_label = (torch.arange(moves, device=move_fit.device) <= Move.BACKWARD)[:, None]
+    edges = move_fit[:, None] + F.logsigmoid(edge_fit).view(graphs, -1, 1, slots) * has_label
+    nodes = torch.cat([arrivals, stays])
+    return torch.addcmul(
+        nodes.index_select(0, arenas.target + len(stays) * (arenas.move == Move.STAY))
+        + edges.flatten(0, 2).index_select(0, arenas.label * moves + arenas.move),
+        doubt.confidence.index_select(0, arenas.action_graph),
+        arenas.confidence.clamp(min=_TINY).log()[:, None],
     )

@@ -28,7 +28,9 @@ class QueryReader(nn.Module):
 
     def __init__(self, token_width: int, width: int, layers: int, steps: int) -> None:
         super().__init__()
-        self.project = nn.Sequential(nn.Linear(token_width, width), nn.LayerNorm(width))
+        self.project = nn.Sequential(
+            nn.Linear(token_width, width), nn.LayerNorm(width), nn.Dropout(0.1)
+        )
         self.slots = nn.Parameter(torch.randn(1 + steps, width))
         # Word order is what tells subject from object, so it gets a path of its own.
         self.neighbours = nn.Conv1d(width, width, kernel_size=5, padding=2, groups=width)

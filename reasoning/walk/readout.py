@@ -8,16 +8,18 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 from torch_geometric.utils import scatter, to_dense_batch
 
+from reasoning.walk.doubt import Doubt
 from reasoning.walk.environment import Arenas
 from reasoning.walk.paths import Flow
+from reasoning.walk.plan import WALKS
+from reasoning.walk.query import Reading
 
-WALKS = 2  # the second serves "and", "or" and comparisons
 MAX_COUNT = 20
 
 # An outcome is one of these, or FIRST_COUNT + a number, or FIRST_LABEL + a label of the arena.
 ABSTAIN, NO, YES, FIRST_COUNT = range(4)
 FIRST_LABEL = FIRST_COUNT + MAX_COUNT + 1
-_FLOOR = -40.0  # log-weights below this all mean that there is no walk
+_FLOOR = -80.0  # log-weights below this all mean that there is no walk
 
 
 class Kind(IntEnum):
@@ -40,6 +42,12 @@ class Criteria(NamedTuple):
     slopes: Tensor  # [graphs, 2] for agreement of two walks, and for counting an end
     offsets: Tensor  # [graphs, 2] likewise
 
+    @property
+    def walks_used(self) -> Tensor:
+        """[graphs, walks] the chance that each walk is read at all."""
+        second = self.kind.detach()[:, Kind.BOTH : Kind.COUNT].exp().sum(dim=1).clamp(max=1)
+        return torch.stack([torch.ones_like(second), second], dim=1)
+
 
 class CriteriaHead(nn.Module):
     def __init__(self, width: int) -> None:
@@ -49,13 +57,15 @@ class CriteriaHead(nn.Module):
         )
         self.step = nn.Linear(width, 4)
 
-    def forward(self, summary: Tensor, steps: Tensor) -> Criteria:
-        kind, slopes, offsets = self.query(summary).split([len(Kind), 2, 2], dim=-1)
-        weights, thresholds = self.step(steps).split(2, dim=-1)
+    def forward(self, reading: Reading, doubt: Doubt) -> Criteria:
+        kind, scales = self.query(reading.summary).split([len(Kind), 4], dim=-1)
+        slopes, offsets = (scales + doubt.query_criteria).split(2, dim=-1)
+        steps = (self.step(reading.steps) + doubt.step_criteria).unflatten(1, (WALKS, -1))
+        weights, thresholds = steps.split(2, dim=-1)
         return Criteria(
             kind=kind.log_softmax(-1),
             step_weights=F.softplus(weights),
-            thresholds=-2 * F.softplus(thresholds).sum(dim=2) + 1,
+            thresholds=thresholds.sum(dim=2) - 4,
             slopes=F.softplus(slopes + 1),
             offsets=2 * offsets - 2,
         )
@@ -79,16 +89,18 @@ def weigh_evidence(arenas: Arenas, flow: Flow, criteria: Criteria) -> Evidence:
     passes = (scores - criteria.thresholds).sigmoid()
     first, second = (passes[..., 0] * (totals[..., -1] > _FLOOR)).unbind(1)
 
-    ends = (flow.ends - flow.totals[..., -1].index_select(0, arenas.node_graph)).clamp(_FLOOR, 0)
+    ends = (flow.ends - flow.totals[..., -1].index_select(0, arenas.node_graph)).clamp(
+        _FLOOR / 2, 0
+    )
     overlap = scatter(ends.sum(dim=1).exp(), arenas.node_graph, dim_size=arenas.num_graphs)
     same = (criteria.slopes[:, 0] * (overlap.logit(1e-4) - criteria.offsets[:, 0])).sigmoid()
-    yes = [first, first * second, first + second - first * second, same, 1 - same]
+    yes = [first, first.minimum(second), first.maximum(second), same, 1 - same]
 
     margins = flow.ends[:, 0].clamp(min=_FLOOR) - criteria.offsets[arenas.node_graph, 1]
     counted = (criteria.slopes[arenas.node_graph, 1] * margins).sigmoid() * arenas.is_entity
     return Evidence(
         score=scores[..., 0],
-        found=passes[..., 1].prod(dim=1),
+        found=(1 - criteria.walks_used * (1 - passes[..., 1])).prod(dim=1),
         yes=torch.stack(yes, dim=1),
         counted=counted,
         counts=_count_chances(arenas, counted),
@@ -113,7 +125,7 @@ def outcomes_by_kind(arenas: Arenas, flow: Flow, evidence: Evidence, num_labels:
     """[graphs, kinds, outcomes] exact chances, given the kind and that the premise was found."""
     graphs = arenas.num_graphs
     finish = flow.last_actions[:, 0] - flow.totals[arenas.action_graph, 0, -1]
-    finish = finish.clamp(_FLOOR, 0).exp()
+    finish = finish.clamp(_FLOOR / 2, 0).exp()
     chances = finish.new_zeros(graphs, len(Kind), FIRST_LABEL + num_labels)
     for kind, labels in enumerate(labels_read(arenas)):
         by_label = scatter(finish, labels, dim_size=graphs * num_labels)

@@ -62,7 +62,7 @@ def test_the_arena_adds_hub_inverse_edges_and_self_loops():
         (1, 0, "r", Move.BACKWARD),
         (2, 0, "", Move.ENTER),
         (0, 0, "", Move.STAY),
-        (2, 2, "", Move.STAY),
+        (2, 2, "", Move.WAIT),
     }
 
 
@@ -118,13 +118,18 @@ def test_the_sampled_gradient_estimates_the_exact_one():
     rewards = torch.zeros(50, FIRST_LABEL + len(arena.labels))
     rewards[:, FIRST_LABEL + arena.labels.index("bob")] = 1
     rewards[:, YES] = 0.2
-    policy = small_policy()
+    policy = small_policy().eval()  # one plan for both
 
     def gradient(loss):
         scores = policy(arenas, queries)
         value = loss(arenas, scores, sum_walks(arenas, scores.actions), rewards).mean()
         return torch.cat(
-            [part.flatten() for part in torch.autograd.grad(value, [*policy.parameters()])]
+            [
+                part.flatten()
+                for part in torch.autograd.grad(
+                    value, [*policy.parameters()], materialize_grads=True
+                )
+            ]
         )
 
     exact = -gradient(expected_reward)
@@ -138,9 +143,9 @@ def test_the_sampled_gradient_estimates_the_exact_one():
     ids=["exact", "sampled"],
 )
 def test_reward_alone_teaches_a_knowledge_graph_walk(loss):
-    arena, arenas, queries = setting([row[:2] for row in FAMILY])
-    rewards = torch.zeros(len(FAMILY), FIRST_LABEL + len(arena.labels))
-    for row, (_, _, tail) in zip(rewards, FAMILY, strict=True):
+    arena, arenas, queries = setting([row[:2] for row in FAMILY] * 8)
+    rewards = torch.zeros(8 * len(FAMILY), FIRST_LABEL + len(arena.labels))
+    for row, (_, _, tail) in zip(rewards, FAMILY * 8, strict=True):
         row[FIRST_LABEL + arena.labels.index(tail)] = 1
     policy = small_policy()
 

@@ -1,0 +1,73 @@
+"""How far to trust each part of a score when the graph is soft, as a detector's is.
+
+These few weights are all that learns from soft graphs. The rest of the policy learns on true ones,
+where guessing never pays.
+"""
+
+from typing import NamedTuple
+
+import torch
+from torch import Tensor, nn
+
+from reasoning.walk.environment import Arenas
+from reasoning.walk.query import Reading
+
+_HIDDEN = 48
+_DIRECTION_POWER = 3.0  # a faint edge must not tempt a walk to read another one backwards
+_LOG_POWER_RANGE = 1.5
+
+
+class Doubt(NamedTuple):
+    """Powers are [graphs, slots] and 1 on a certain graph; the rest is 0 there."""
+
+    direction: Tensor
+    confidence: Tensor
+    presence: Tensor
+    name: Tensor
+    filter: Tensor
+    context: Tensor
+    fits: Tensor  # [graphs, slots, 3] sharpness of each role's fit to labels
+    salience: Tensor  # [graphs, slots, node features] which nodes tend to be meant
+    step_criteria: Tensor  # [graphs, slots, 4] added to the criteria's raw values
+    query_criteria: Tensor  # [graphs, 4] likewise
+
+
+class DoubtHead(nn.Module):
+    def __init__(self, width: int, node_features: int) -> None:
+        super().__init__()
+        self.sizes = [5, 3, node_features, 4]
+        self.step = _silent_mlp(2 * width, sum(self.sizes))
+        self.query = _silent_mlp(width, 4)
+
+    def forward(self, arenas: Arenas, reading: Reading) -> Doubt:
+        is_soft = arenas.is_soft[:, None]
+        steps = torch.cat([reading.steps, reading.summary[:, None].expand_as(reading.steps)], -1)
+        powers, fits, salience, criteria = (self.step(steps) * is_soft[..., None]).split(
+            self.sizes, -1
+        )
+        confidence, presence, name, filter_, context = _power(powers).unbind(-1)
+        direction = torch.where(is_soft, _DIRECTION_POWER, torch.ones_like(name))
+        query = self.query(reading.summary) * is_soft
+        return Doubt(
+            direction,
+            confidence,
+            presence,
+            name,
+            filter_,
+            context,
+            _power(fits),
+            salience,
+            criteria,
+            query,
+        )
+
+
+def _power(raw: Tensor) -> Tensor:
+    return (_LOG_POWER_RANGE * (raw / _LOG_POWER_RANGE).tanh()).exp()
+
+
+def _silent_mlp(inputs: int, outputs: int) -> nn.Sequential:
+    last = nn.Linear(_HIDDEN, outputs)
+    nn.init.zeros_(last.weight)
+    nn.init.zeros_(last.bias)
+    return nn.Sequential(nn.Dropout(0.1), nn.Linear(inputs, _HIDDEN), nn.GELU(), last)
