@@ -15,11 +15,11 @@ from reasoning.graph import NO_LABEL, Graph, Vocabulary
 from scene_graph.describer import Describer, Sighting
 from scene_graph.scene import build_scene
 
-OBJECTS, OBJECTS_IN_FOCUS = 36, 8  # the latter for each group of names
-NAMES, NAMES_IN_FOCUS = 6, 3  # for each object, and likewise
+OBJECTS, OBJECTS_IN_FOCUS = 50, 8  # the latter for each group of names
+NAMES, NAMES_IN_FOCUS = 12, 3  # for each object, and likewise
 ATTRIBUTES, ATTRIBUTES_IN_FOCUS = 4, 4  # for each object, and the latter for each kind
 ALWAYS_DESCRIBED = {"color": 4, "material": 3, "activity": 3, "shape": 2, "size": 2}
-RELATIONS, RELATIONS_IN_FOCUS = 300, 200  # the latter for each relation
+RELATIONS, RELATIONS_IN_FOCUS = 300, 400  # the latter for each relation
 
 _COMMON = math.log(0.005)  # a name that is asked about is taken to be as frequent as "dog"
 # An attribute is judged against its rivals, with this much belief left for "none of that kind".

@@ -13,7 +13,7 @@ from torch.nn import functional as F
 from torchvision.ops import box_convert, roi_align
 
 from reasoning.devices import fast_dtype
-from scene_graph.pretrained import load_pretrained
+from scene_graph.pretrained import load_pretrained, load_tokenizer
 
 THUMBNAIL_SIDE = 6
 _CLIP_MEAN = (0.48145466, 0.4578275, 0.40821073)
@@ -39,10 +39,10 @@ class Detections(NamedTuple):
 
 class OwlDetector:
     def __init__(self, name: str, input_side: int, device: torch.device) -> None:
-        from transformers import AutoTokenizer, OwlViTForObjectDetection
+        from transformers import OwlViTForObjectDetection
 
         self.model = load_pretrained(OwlViTForObjectDetection, name, "--detector").to(device)
-        self.tokenizer = load_pretrained(AutoTokenizer, name, "--detector")
+        self.tokenizer = load_tokenizer(name, "--detector")
         self.input_side = input_side
         self.device = device
         # The heads stay in float32: bfloat16 would move a box by whole pixels.

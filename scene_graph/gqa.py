@@ -1,8 +1,11 @@
 """GQA's scene graph files."""
 
 from collections.abc import Container, Iterator
+from contextlib import contextmanager
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
+from unicodedata import normalize
 
 import numpy as np
 
@@ -32,60 +35,85 @@ def parse_graph(
     record: Any, nodes: Vocabulary | None = None, edges: Vocabulary | None = None
 ) -> Graph:
     """One image's record as a graph, over the given vocabularies or new ones."""
-    try:
+    with _naming_faults("not a GQA scene graph"):
         return _parse(
             record,
             Vocabulary() if nodes is None else nodes,
             Vocabulary() if edges is None else edges,
         )
+
+
+@contextmanager
+def _naming_faults(place: str) -> Iterator[None]:
+    try:
+        yield
+    except InputError:
+        raise
     except KeyError as error:
-        raise InputError(f"not a GQA scene graph: the field {error} is missing") from error
+        raise InputError(f"{place}: the field {error} is missing") from error
     except (TypeError, AttributeError, ValueError) as error:
-        raise InputError(f"not a GQA scene graph: {error}") from error
+        raise InputError(f"{place}: {error}") from error
 
 
 def _parse(record: Any, nodes: Vocabulary, edges: Vocabulary) -> Graph:
     if not isinstance(record, dict):
         raise TypeError("expected {image id: {width, height, objects}}")
     by_id = record["objects"] or {}
-    canvas = float(record["width"]), float(record["height"])
+    canvas = _number(record, "width"), _number(record, "height")
+    if min(canvas) <= 0:
+        raise ValueError("the width and height must be above 0")
     if len(by_id) > MAX_OBJECTS:
-        raise ValueError(f"{len(by_id):,} objects; the limit is {MAX_OBJECTS:,}")
+        raise InputError(f"{len(by_id):,} objects; the limit is {MAX_OBJECTS:,}")
+    objects = list(by_id.items())
     row_of = {str(object_id): row for row, object_id in enumerate(by_id)}
-    objects = list(by_id.values())
     if setting := [record[key] for key in ("location", "weather") if record.get(key)]:
         whole = {"x": 0, "y": 0, "w": canvas[0], "h": canvas[1]}
-        objects.append({"name": WHOLE_SCENE, "attributes": setting, **whole})
+        objects.append((WHOLE_SCENE, {"name": WHOLE_SCENE, "attributes": setting, **whole}))
 
-    attributes, relations = [], []
-    for row, item in enumerate(objects):
-        if isinstance(item.get("attributes"), str):
-            raise TypeError(f"the attributes of {item['name']!r} are not a list")
-        attributes += [(row, nodes.add(_label(text))) for text in item.get("attributes") or ()]
-        for relation in item.get("relations") or ():
-            target = str(relation["object"])
-            if target not in row_of:
-                raise ValueError(
-                    f"{item['name']!r} is {relation['name']!r} object {target}, which is missing"
-                )
-            relations.append((row, edges.add(_label(relation["name"])), row_of[target]))
-
-    boxes = np.array([[float(item[key]) for key in "xywh"] for item in objects]).reshape(-1, 4)
-    if not (np.isfinite(boxes).all() and all(0 < side < np.inf for side in canvas)):
-        raise ValueError("boxes must be finite, and the width and height positive")
-    boxes[:, 2:] += boxes[:, :2]
+    names, boxes, attributes, relations = [], [], [], []
+    for row, (object_id, item) in enumerate(objects):
+        with _naming_faults(f"object {object_id}"):
+            names.append(_label(item["name"]))
+            x, y, width, height = (_number(item, key) for key in "xywh")
+            boxes.append((x, y, x + width, y + height))
+            if isinstance(item.get("attributes"), str):
+                raise TypeError("its attributes are not a list")
+            attributes += [(row, nodes.add(_label(text))) for text in item.get("attributes") or ()]
+            for relation in item.get("relations") or ():
+                label, target = _label(relation["name"]), str(relation["object"])
+                if target not in row_of:
+                    raise ValueError(
+                        f"{names[-1]!r} is {label!r} object {target}, which is missing"
+                    )
+                relations.append((row, edges.add(label), row_of[target]))
     return build_scene(
         nodes=nodes,
         edges=edges,
         canvas=canvas,
-        boxes=boxes,
-        names=nodes.encode(_label(item["name"]) for item in objects)[:, None],
+        boxes=np.array(boxes).reshape(-1, 4),
+        names=nodes.encode(names)[:, None],
         attributes=np.array(attributes, dtype=np.int64).reshape(-1, 2),
         relations=np.array(relations, dtype=np.int64).reshape(-1, 3),
     )
 
 
+def _number(record: Any, key: str) -> float:
+    try:
+        if abs(number := float(record[key])) < 1e9:
+            return number
+    except (TypeError, ValueError):
+        pass
+    raise ValueError(f"{key} must be a number of pixels, not {record[key]!r}")
+
+
+@lru_cache(maxsize=10_000)
+def _tidy(text: str) -> str:
+    """Lower case, single spaces, and no control characters, since labels get printed."""
+    plain = "".join(letter if letter.isprintable() else " " for letter in normalize("NFKC", text))
+    return " ".join(plain.lower().split())
+
+
 def _label(text: Any) -> str:
-    if not isinstance(text, str) or not text.strip():
+    if not isinstance(text, str) or not _tidy(text):
         raise TypeError(f"a label must be text, not {text!r}")
-    return " ".join(text.lower().split())
+    return _tidy(text)

@@ -1,8 +1,8 @@
 """Policy gradients for an end-of-episode reward, exact and sampled.
 
-An episode is: plan, choose a kind, walk, abstain unless the premise was found, and read the outcome.
-`rewards` is [graphs, outcomes]. Every function gives one number for each graph. The plan is drawn
-once for each query, so both estimators train it by REINFORCE.
+An episode is: plan, choose a kind, walk, abstain unless the premise was found, read the outcome.
+The plan is drawn once for each query, so both estimators train it by REINFORCE. `rewards` is
+[graphs, outcomes], and each loss is [graphs].
 """
 
 import torch

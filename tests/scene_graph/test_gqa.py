@@ -23,7 +23,7 @@ def test_a_graph_is_loaded_whole():
     ]
     graph = parse_graph(
         record(
-            a={"name": "Cat", "attributes": ["black"], "relations": relations, **BOX},
+            a={"name": " Ｃat\x00", "attributes": ["black"], "relations": relations, **BOX},
             b={"name": "mat", "attributes": ["black"], **BOX},
             c={"name": "wall", **BOX},
         )
@@ -55,6 +55,7 @@ def test_files_as_editors_save_them(tmp_path, start):
     ("text", "cause"),
     [
         ("", "expected a UTF-8 JSON object"),
+        (json.dumps({"1": record(a={"name": "cat", **BOX, "x": "n/a"})}), "object a: x must be"),
         ("[]", "expected a UTF-8 JSON object"),
         ('{"1": {"width": 1,', "not valid JSON"),
         ('{"1": {"width": 1}}', "image 1: .* 'objects' is missing"),

@@ -1,0 +1,46 @@
+import pytest
+import torch
+
+from scene_graph.builder import NAMES, OBJECTS, Focus, SceneBuilder
+from scene_graph.describer import Describer, DescriberConfig, Labels, Sighting
+from scene_graph.detector import Detections
+from scene_graph.scene import count_objects
+
+LABELS = Labels(
+    names=[f"name {number}" for number in range(20)],
+    attributes=["red", "blue", "wet", "dry"],
+    relations=["on"],
+    attribute_kinds={"color": ["red", "blue"], "17": ["wet", "dry"]},
+)
+
+
+def build(count, focus):
+    """Boxes that are all probably name 0, except that the last, and faintest, may be name 19."""
+    torch.manual_seed(0)
+    corners = torch.tensor([0.1, 0.2, 0.5, 0.6]).expand(count, 4)
+    boxes = Detections(corners, *(torch.zeros(count, width) for width in (8, 1, 1, 3)))
+    logits = -torch.arange(20.0).div(2).repeat(count, 1)
+    logits[-1, 19] = -5.8
+    attributes = torch.tensor([0.72, 0.26, 0.015, 0.005]).expand(count, 4)
+    sighting = Sighting((200, 100), boxes, torch.linspace(0.9, 0.3, count), logits, attributes)
+    return SceneBuilder(Describer(DescriberConfig(), LABELS, 8)).build(sighting, focus)
+
+
+def test_one_box_with_attributes_judged_against_their_own_kind():
+    def confidences(graph):
+        return dict(zip((value for _, _, value in graph.triples()), graph.edge_weight, strict=True))
+
+    graph = build(1, Focus())
+    assert graph.boxes[0].tolist() == pytest.approx([20, 20, 100, 60])
+    assert confidences(graph) == pytest.approx(
+        {"red": 0.72, "blue": 0.26, "wet": 0.375, "dry": 0.125}
+    )
+    assert confidences(build(1, Focus(attribute_kinds=("17",))))["wet"] == pytest.approx(15 / 23)
+
+
+def test_a_faint_box_and_name_are_kept_only_when_in_focus():
+    usual, focused = build(60, Focus()), build(60, Focus(name_groups=((19,),)))
+    assert (count_objects(usual), usual.node_label.shape[1]) == (OBJECTS, NAMES)
+    assert 19 not in usual.node_label
+    assert 19 in focused.node_label[count_objects(focused) - 1]
+    assert focused.label_weight[count_objects(focused) - 1].sum() == pytest.approx(0.3, abs=0.01)
