@@ -1,0 +1,87 @@
+"""The agent: a question and a scene's facts in, the scores of every walk out."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import numpy as np
+import torch
+
+from reasoning.graph import Vocabulary
+from reasoning.walk.environment import Arenas, batch_arenas
+from reasoning.walk.paths import Flow, sum_walks
+from reasoning.walk.policy import Policy, Scores, WalkerConfig
+from reasoning.walk.query import Queries
+from reasoning.walk.readout import FIRST_LABEL, MAX_COUNT
+from vqa.encoder import EncoderConfig, TextEncoder
+from vqa.facts import NODE_FEATURES, Facts
+from vqa.matching import Match, Matcher
+from vqa.ontology import Ontology
+from vqa.words import Words
+
+MATCH_FEATURES = len(Match) + 1  # and the similarity of embeddings
+_UNRELATED = 0.4  # unrelated words are about this similar, or less
+_FIXED_ANSWERS = ["", "no", "yes", *map(str, range(MAX_COUNT + 1))]
+assert len(_FIXED_ANSWERS) == FIRST_LABEL
+
+
+@dataclass(frozen=True)
+class AgentConfig:
+    encoder: EncoderConfig = field(default_factory=EncoderConfig)
+    walker: WalkerConfig = field(default_factory=WalkerConfig)
+
+
+class Run(NamedTuple):
+    arenas: Arenas
+    scores: Scores
+    flow: Flow
+    num_labels: int
+
+
+class Agent:
+    def __init__(self, config: AgentConfig, ontology: Ontology, device: torch.device) -> None:
+        self.config = config
+        self.ontology = ontology
+        self.device = device
+        self.encoder = TextEncoder(config.encoder, device)
+        self.policy = Policy(config.walker, self.encoder.width, NODE_FEATURES, MATCH_FEATURES)
+        self.policy.to(device).eval()
+        self.matcher = Matcher(ontology)
+
+    def run(
+        self, facts: Sequence[Facts], questions: Sequence[Words], dtype: torch.dtype = torch.float32
+    ) -> Run:
+        """Score the walks for each pair of facts and question."""
+        arenas = batch_arenas([item.arena for item in facts], self.device)
+        queries = self._queries(facts, questions, dtype)
+        scores = self.policy(arenas, queries, dtype)
+        return Run(arenas, scores, sum_walks(arenas, scores.actions), queries.label_rows.shape[1])
+
+    def _queries(
+        self, facts: Sequence[Facts], questions: Sequence[Words], dtype: torch.dtype
+    ) -> Queries:
+        count, length = len(questions), max(map(len, questions))
+        num_labels = max(len(item.arena.labels) for item in facts)
+        labels, words = Vocabulary([""]), Vocabulary([""])
+        label_rows = np.zeros((count, num_labels), dtype=np.int64)
+        word_rows = np.zeros((count, length), dtype=np.int64)
+        found = np.zeros((count, length, MATCH_FEATURES, num_labels), dtype=np.float32)
+        for row, (item, question) in enumerate(zip(facts, questions, strict=True)):
+            label_rows[row, : len(item.arena.labels)] = labels.encode(item.arena.labels)
+            word_rows[row, : len(question)] = words.encode(question)
+            self.matcher.fill(found[row], question, item.arena.labels)
+
+        label_index, word_index, matches = (
+            torch.from_numpy(array).to(self.device) for array in (label_rows, word_rows, found)
+        )
+        label_vectors, word_vectors = map(self.encoder.embed, (labels.labels, words.labels))
+        similarity = ((word_vectors @ label_vectors.T - _UNRELATED) / (1 - _UNRELATED)).relu()
+        similarity[0] = 0  # padding matches nothing
+        matches[:, :, -1] = similarity[word_index[..., None], label_index[:, None]]
+        tokens = self.encoder.encode(questions, dtype)
+        return Queries(tokens, word_index > 0, label_vectors, label_index, matches)
+
+
+def outcome_texts(facts: Facts) -> list[str]:
+    """The answer that each outcome stands for; blank for none."""
+    return _FIXED_ANSWERS + facts.answers

@@ -1,0 +1,85 @@
+"""Which walks stand behind an answer, for each way of reading them."""
+
+from typing import NamedTuple, TypedDict
+
+import numpy as np
+
+from reasoning.walk.plan import WALKS
+from reasoning.walk.readout import FIRST_COUNT, FIRST_LABEL, Kind
+from vqa.ranking import Judged, Ranked
+from vqa.trace import Step, Tracer, in_words
+
+NO_OBJECTS = "the graph has no objects"
+_GUESS = "no walk fits the question well; best guess: "
+
+
+class Path(TypedDict):
+    text: str
+    steps: list[Step]
+    score: float | None  # for a claim, which holds if this is above the threshold
+    threshold: float | None
+
+
+class Explanation(NamedTuple):
+    text: str
+    paths: list[Path]
+
+
+class Explainer:
+    def __init__(self, judged: Judged) -> None:
+        _, facts, run, evidence, row = judged
+        self._arena = facts.arena
+        self._tracers = [Tracer(facts, run, row, walk) for walk in range(WALKS)]
+        self._scores = evidence.score[row].tolist()
+        self._thresholds = run.scores.criteria.thresholds[row, :, 0].tolist()
+        self._counted = evidence.counted[run.arenas.node_graph == row].cpu().numpy()
+        self._is_found = bool(evidence.found[row] >= 0.5)
+
+    def explain(self, answer: Ranked) -> Explanation:
+        if not self._arena.is_entity.any():
+            return Explanation(NO_OBJECTS, [])
+        lead, is_guess = "", not self._is_found
+        if answer.kind in (Kind.HOLDS, Kind.BOTH, Kind.EITHER):
+            paths = [self._claim(walk) for walk in range(1 if answer.kind == Kind.HOLDS else WALKS)]
+        else:
+            traces = [tracer.trace(last) for tracer, last in self._finishes(answer) if last.any()]
+            is_guess = is_guess or any(trace.misfit is not None for trace in traces)
+            paths = [
+                Path(text=in_words(steps, is_guess), steps=steps, score=None, threshold=None)
+                for steps, _ in traces
+            ]
+            if answer.kind == Kind.COUNT:
+                lead = f"{len(paths)} found: " if paths else "none found"
+        return Explanation(_GUESS * is_guess + lead + "; ".join(p["text"] for p in paths), paths)
+
+    def _finishes(self, answer: Ranked) -> list[tuple[Tracer, np.ndarray]]:
+        """For each walk to show, the mask of the actions that it may finish with."""
+        arena, first = self._arena, self._tracers[0]
+        _, target, label, _ = arena.actions
+        if answer.kind <= Kind.EDGE:
+            read = arena.top_label[target] if answer.kind == Kind.END else label
+            return [(first, read == answer.outcome - FIRST_LABEL)]
+        if answer.kind == Kind.COUNT:
+            likeliest = np.argsort(-self._counted, kind="stable")[: answer.outcome - FIRST_COUNT]
+            return [(first, target == node) for node in likeliest if arena.is_entity[node]]
+        ends = self._compared(agree=(answer.text == "yes") == (answer.kind == Kind.SAME))
+        return [(tracer, target == end) for tracer, end in zip(self._tracers, ends, strict=True)]
+
+    def _compared(self, agree: bool) -> tuple[int, int]:
+        """The likeliest ends of the two walks: the same node, or different ones."""
+        first, second = (tracer.best.end_scores[: self._arena.hub] for tracer in self._tracers)
+        if agree:
+            return (end := int((first + second).argmax())), end
+        ones, others = (np.argsort(-scores, kind="stable")[:2] for scores in (first, second))
+        pairs = [(one, other) for one in ones for other in others if one != other]
+        return max(pairs, key=lambda pair: first[pair[0]] + second[pair[1]])
+
+    def _claim(self, walk: int) -> Path:
+        trace = self._tracers[walk].trace(self._arena.actions[1] != self._arena.hub)
+        score, threshold = self._scores[walk], self._thresholds[walk]
+        steps, text = trace.steps, in_words(trace.steps)
+        if score <= threshold and trace.misfit == 0:
+            steps, text = [], "nothing in the scene matches"
+        elif score <= threshold:
+            text = f"no match, closest is {in_words(steps, mark_faint=True)}"
+        return Path(text=text, steps=steps, score=round(score, 4), threshold=round(threshold, 4))

@@ -1,0 +1,44 @@
+"""An answer's walks, drawn on the photo."""
+
+from PIL import Image
+
+from reasoning.graph import Graph
+from scene_graph.drawing import BLUE, GREEN, GREY, Arrow, Box, draw
+from scene_graph.photo import Photo, load_photo
+from vqa.pipeline import Answer, Source
+
+
+def draw_answer(image: Source, question: str, answer: Answer) -> Image.Image:
+    """A walk starts blue and ends green, or grey if it fell short. A graph gets a blank page."""
+    boxes: list[Box] = []
+    arrows: list[Arrow] = []
+    drawn: dict[int | None, int] = {}  # box by node, since two walks may share one
+    for path in answer["paths"]:
+        fell_short = path["score"] is not None and path["score"] <= (path["threshold"] or 0)
+        objects = [step for step in path["steps"] if step["box"] is not None]
+        previous, through = None, ""
+        for step in path["steps"]:
+            if step["box"] is None:  # a value is written on its object's box
+                through = f"same {step['relation']}"
+                if previous is not None:
+                    note = f": {step['label']}{'?' * fell_short}"
+                    boxes[previous] = boxes[previous]._replace(label=boxes[previous].label + note)
+                continue
+            if step["node"] not in drawn:
+                drawn[step["node"]] = len(boxes)
+                colour = BLUE if step is not objects[-1] else GREY if fell_short else GREEN
+                boxes.append(Box(step["box"], " ".join([*step["checks"], step["label"]]), colour))
+            here = drawn[step["node"]]
+            if previous is not None and previous != here:
+                ends = (previous, here) if step["direction"] == "forward" else (here, previous)
+                arrows.append(Arrow(*ends, through or str(step["relation"])))
+            previous, through = here, ""
+    caption = [question, f"{answer['answer']} (confidence {answer['score']:.2f})", answer["walk"]]
+    return draw(_backdrop(image), boxes, list(dict.fromkeys(arrows)), caption)
+
+
+def _backdrop(image: Source) -> Photo:
+    if not isinstance(image, Graph):
+        return load_photo(image)
+    width, height = (max(1, round(side)) for side in image.canvas or (1, 1))
+    return Photo(Image.new("RGB", (1, 1), "#e8e8e8"), (width, height))

@@ -1,0 +1,1 @@
+"""Training the agent, and fitting the photo describer that it is trained with."""

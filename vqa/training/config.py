@@ -1,0 +1,73 @@
+"""Every setting of `vqa-train`. Presets and users' files override these defaults."""
+
+import tomllib
+from dataclasses import dataclass, field
+from importlib import resources
+from pathlib import Path
+
+from reasoning.errors import InputError
+from reasoning.training.config import override
+from reasoning.training.loop import LoopConfig
+from scene_graph.describer import DescriberConfig
+from scene_graph.fitting import FittingConfig
+from vqa.agent import AgentConfig
+
+ESTIMATORS = ("exact", "sampled")
+
+
+@dataclass(frozen=True)
+class TrainConfig:
+    agent: AgentConfig = field(default_factory=AgentConfig)
+    describer: DescriberConfig = field(default_factory=DescriberConfig)
+    fitting: FittingConfig = field(default_factory=FittingConfig)
+    loop: LoopConfig = field(default_factory=LoopConfig)
+    photo_loop: LoopConfig = field(
+        default_factory=lambda: LoopConfig(2000, 3e-3, 0.1, validate_every=500)
+    )
+    batch_size: int = 64
+    photo_batch_size: int = 16
+    warm_start: float = 0.7  # share of the steps that also imitate generated walks
+    estimator: str = "exact"
+    rollouts: int = 20  # for the sampled estimator
+    entropy_bonus: float = 0.01  # likewise
+    real_share: float = 0.15  # of the questions in a batch, when real ones are given
+    photo_real_share: float = 0.3
+    validation_share: float = 0.06  # of the graphs
+    photo_validation_share: float = 0.2  # of the photos, which are fewer
+    validation_questions: int = 1500  # generated ones, for graphs and again for photos
+
+    def __post_init__(self) -> None:
+        if self.estimator not in ESTIMATORS:
+            raise InputError(f"estimator must be {' or '.join(ESTIMATORS)}, not {self.estimator!r}")
+        for name in ("warm_start", "validation_share", "photo_validation_share"):
+            if getattr(self, name) >= 1:
+                raise InputError(f"setting {name} must be below 1")
+        least = {
+            "batch_size": (self.batch_size, 1),
+            "photo_batch_size": (self.photo_batch_size, 1),
+            "photo_loop.steps": (self.photo_loop.steps, 1),
+            "rollouts": (self.rollouts, 2),
+            "validation_questions": (self.validation_questions, 1),
+            "loop.steps": (self.loop.steps, 1),
+            "agent.walker.steps": (self.agent.walker.steps, 4),
+            "fitting.folds": (self.fitting.folds, 2),
+        }
+        for name, (value, minimum) in least.items():
+            if value < minimum:
+                raise InputError(f"setting {name} must be at least {minimum}")
+
+
+def load_config(name_or_file: str, base: TrainConfig | None = None) -> TrainConfig:
+    """A preset by name, or a TOML file, applied to `base` or to the defaults."""
+    presets = {
+        file.name.removesuffix(".toml"): file
+        for file in resources.files("vqa.configs").iterdir()
+        if file.name.endswith(".toml")
+    }
+    file = presets.get(name_or_file, Path(name_or_file))
+    if not file.is_file():
+        raise InputError(f"{name_or_file}: no such file or preset ({', '.join(sorted(presets))})")
+    try:
+        return override(base or TrainConfig(), tomllib.loads(file.read_text(encoding="utf-8-sig")))
+    except (tomllib.TOMLDecodeError, UnicodeDecodeError) as error:
+        raise InputError(f"{name_or_file}: {error}") from error

@@ -1,0 +1,83 @@
+"""The reward for an answer, and the loss of a batch."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from reasoning.devices import fast_dtype
+from reasoning.walk.estimators import exact_loss, sampled_loss
+from reasoning.walk.imitation import UNKNOWN, KnownWalks, imitation_loss
+from reasoning.walk.plan import WALKS, Filter
+from reasoning.walk.readout import ABSTAIN, FIRST_LABEL
+from vqa.agent import Agent, Run, outcome_texts
+from vqa.facts import Facts
+from vqa.training.config import TrainConfig
+from vqa.training.lessons import Lesson
+
+_UNSEEN = 0.02
+
+
+def batch_loss(
+    agent: Agent, lessons: Sequence[Lesson], config: TrainConfig, imitate: bool
+) -> Tensor:
+    facts, words, _ = zip(*lessons, strict=True)
+    run = agent.run(facts, words, fast_dtype(agent.device))
+    rewards = torch.from_numpy(answer_rewards(lessons, run.num_labels)).to(agent.device)
+    if config.estimator == "exact":
+        losses = exact_loss(run.arenas, run.scores, run.flow, rewards)
+    else:
+        losses = sampled_loss(
+            run.arenas, run.scores, run.flow, rewards, config.rollouts, config.entropy_bonus
+        )
+    if imitate:
+        losses = losses + imitation_loss(run.arenas, run.scores, run.flow, _known(lessons, run))
+    return losses.mean()
+
+
+def answer_rewards(lessons: Sequence[Lesson], num_labels: int) -> np.ndarray:
+    """[lessons, outcomes] 1 for the right answer, or for abstaining where it cannot be known.
+
+    That is where no outcome is right, or where the detector missed the thing asked about.
+    """
+    rewards = np.zeros((len(lessons), FIRST_LABEL + num_labels), dtype=np.float32)
+    for row, (facts, _, truth) in zip(rewards, lessons, strict=True):
+        right = [index for index, text in enumerate(outcome_texts(facts)) if text == truth.answer]
+        is_guess = truth.subject is not None and _confidence(facts, truth.subject) < _UNSEEN
+        row[right if right and not is_guess else ABSTAIN] = 1
+    return rewards
+
+
+def _confidence(facts: Facts, name: str) -> float:
+    """That the likeliest object to have this name does have it."""
+    scene = facts.scene
+    has_name = scene.node_label == scene.node_vocabulary.ids.get(name, len(scene.node_vocabulary))
+    return float((scene.label_weight * has_name).max(initial=0))
+
+
+def _known(lessons: Sequence[Lesson], run: Run) -> KnownWalks:
+    steps = len(run.scores.actions)
+    entries = np.full((len(lessons), WALKS), UNKNOWN)
+    nodes, filters = np.full((2, len(lessons), WALKS, steps), UNKNOWN)
+    is_named = np.full((run.arenas.num_nodes, WALKS, steps), UNKNOWN)
+    first = 0
+    for row, (facts, _, truth) in enumerate(lessons):
+        for walk, stops in enumerate(truth.walks):
+            if (entry := steps - len(stops)) < 0:
+                continue
+            entries[row, walk], filters[row, walk, entry:] = entry, Filter.NONE
+            for step, stop in enumerate(stops, entry):
+                at = row, walk, step
+                if isinstance(stop, str):
+                    nodes[at] = first + facts.values[stop] if stop in facts.values else UNKNOWN
+                elif stop is not None:
+                    filters[at] = stop.filter
+                    is_named[[first + node for node in stop.strangers], walk, step] = 0
+                    if stop.node is not None:
+                        nodes[at] = first + stop.node
+                        is_named[nodes[at], walk, step] = 1
+        first += facts.arena.hub + 1
+    kinds = np.array([UNKNOWN if truth.kind is None else truth.kind for _, _, truth in lessons])
+    arrays = kinds, entries, nodes, filters, is_named
+    return KnownWalks(*(torch.from_numpy(array).to(run.arenas.hub.device) for array in arrays))
