@@ -1,0 +1,147 @@
+"""vqa-answer"""
+
+from __future__ import annotations
+
+import io
+import json
+import logging
+from argparse import Namespace
+from collections.abc import Iterator, Sequence
+from itertools import islice
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from reasoning.errors import InputError
+from reasoning.files import write_atomically
+from vqa.commands.common import Parser, load_pipeline, positive, run_command
+from vqa.words import question_words
+
+if TYPE_CHECKING:
+    from vqa.pipeline import Source
+
+log = logging.getLogger(__name__)
+UNSURE = 0.25  # below this confidence even the plain output says so
+_MOST_DRAWN = 36
+_DRAWING_FORMATS = {".png": "PNG", ".jpg": "JPEG", ".jpeg": "JPEG", ".webp": "WEBP"}
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    parser = Parser(prog="vqa-answer", description="Answer questions about a photo, and show why.")
+    parser.add_argument(
+        "image", type=Path, help="a photo, a folder of photos, or a GQA graph file (.json)"
+    )
+    parser.add_argument("questions", nargs="+", metavar="question", help="each one in quotes")
+    parser.add_argument("--image-id", metavar="ID", help="which graph of a file that holds several")
+    parser.add_argument("--explain", action="store_true", help="add the confidence and the walk")
+    parser.add_argument("--draw", type=Path, metavar="OUT.png", help="draw the walks on the photo")
+    parser.add_argument(
+        "--top-k", type=positive, default=1, metavar="K", help="give the K best answers"
+    )
+    parser.add_argument("--json", action="store_true", help="print one JSON document, with boxes")
+    parser.add_model()
+    return run_command(parser, _answer, argv)
+
+
+def _answer(args: Namespace) -> int:
+    for question in args.questions:
+        question_words(question)
+    if len(args.questions) > 1 and all(map(_is_bare_word, args.questions[:2])):
+        raise InputError(f'put each question in quotes: "{" ".join(args.questions)}"')
+    images = _images(args.image, args.image_id)
+    if args.draw:
+        _check_drawing(args)
+    is_folder, results = args.image.is_dir(), []
+    for result in _results(args, images, is_folder):
+        results.append(result)
+        if not args.json and "error" not in result:
+            _print(result, args, is_folder)
+    if args.json:
+        print(json.dumps(results, indent=2))
+    if args.draw:
+        _draw(images[0][1], results, args.draw)
+    return int(any("error" in result for result in results))
+
+
+def _is_bare_word(argument: str) -> bool:
+    return len(argument.split()) == 1 and not argument.endswith("?")
+
+
+def _images(path: Path, image_id: str | None) -> list[tuple[str, Source]]:
+    """Everything to ask about, by id. A single bad file is refused before any model loads."""
+    from scene_graph.gqa import read_graphs
+    from scene_graph.photo import find_photos, load_photo
+
+    if path.suffix.lower() == ".json" and not path.is_dir():
+        wanted = 2 if image_id is None else 1
+        graphs = list(islice(read_graphs(path, None if image_id is None else {image_id}), wanted))
+        if not graphs:
+            raise InputError(
+                f"{path}: no graph" + (f" for image {image_id!r}" if image_id else "s")
+            )
+        if len(graphs) > 1:
+            raise InputError(
+                f"{path} holds several graphs; choose one, as in --image-id {graphs[0][0]}"
+            )
+        return list(graphs)
+    if image_id is not None:
+        raise InputError("--image-id picks from a graph file (.json); name a photo by its path")
+    if not path.is_dir():
+        load_photo(path)
+        return [(str(path), path)]
+    if not (photos := find_photos(path)):
+        raise InputError(f"{path}: no photos in this folder")
+    return [(str(photo), photo) for photo in photos]
+
+
+def _results(
+    args: Namespace, images: list[tuple[str, Source]], is_folder: bool
+) -> Iterator[dict[str, Any]]:
+    pipeline = load_pipeline(args)
+    if is_folder:
+        pipeline.load_sight()
+    for image_id, image in images:
+        try:
+            answers = pipeline(image, args.questions, args.top_k)
+        except InputError as error:
+            if not is_folder:
+                raise
+            log.error("%s", error)
+            yield {"image": image_id, "error": str(error)}
+            continue
+        for question, ranked in zip(args.questions, answers, strict=True):
+            yield {"image": image_id, "question": question, **ranked[0], "answers": ranked}
+
+
+def _print(result: dict[str, Any], args: Namespace, is_folder: bool) -> None:
+    lead = f"{result['image']}\t" if is_folder else ""
+    if is_folder and len(args.questions) > 1:
+        lead += f"{' '.join(result['question'].split())}\t"
+    answers = result["answers"]
+    if args.explain:
+        lines = [f"{a['answer']} ({a['score']:.2f}): {a['walk']}" for a in answers]
+    elif args.top_k > 1:
+        lines = [", ".join(f"{a['answer']} ({a['score']:.2f})" for a in answers)]
+    else:
+        lines = [result["answer"]]
+    for rank, line in enumerate(lines):
+        print(f"{lead}{'  ' * (rank > 0)}{line}", flush=True)
+    if result["score"] < UNSURE and not args.explain and args.top_k == 1:
+        log.warning("%s%r is a guess (confidence %.2f)", lead, result["answer"], result["score"])
+
+
+def _check_drawing(args: Namespace) -> None:
+    if args.image.is_dir() or len(args.questions) > _MOST_DRAWN:
+        raise InputError(f"--draw takes one photo or graph, and up to {_MOST_DRAWN} questions")
+    if args.draw.suffix.lower() not in _DRAWING_FORMATS:
+        raise InputError(f"{args.draw}: a drawing's name ends in {', '.join(_DRAWING_FORMATS)}")
+    if args.draw.exists() and args.draw.samefile(args.image):
+        raise InputError(f"{args.draw}: the drawing would overwrite the photo")
+
+
+def _draw(image: Source, results: list[Any], path: Path) -> None:
+    from scene_graph.drawing import tile
+    from vqa.picture import draw_answer
+
+    sheet = tile([draw_answer(image, result["question"], result) for result in results])
+    sheet.save(content := io.BytesIO(), _DRAWING_FORMATS[path.suffix.lower()], quality=88)
+    write_atomically(path, content.getvalue())

@@ -1,0 +1,59 @@
+"""vqa-train"""
+
+from argparse import Namespace
+from collections.abc import Sequence
+from pathlib import Path
+
+from vqa.commands.common import Parser, run_command
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    parser = Parser(prog="vqa-train", description="Train an agent on scene graphs.")
+    parser.add_argument("--graphs", type=Path, required=True, metavar="G.json")
+    parser.add_argument(
+        "--questions", type=Path, metavar="Q.json", help="real questions, to add to generated ones"
+    )
+    parser.add_argument(
+        "--images", type=Path, metavar="DIR", help="the graphs' photos, to learn to see from"
+    )
+    parser.add_argument(
+        "--ontology",
+        type=Path,
+        metavar="DIR",
+        help="GQA's label lists (default: as in the shipped model)",
+    )
+    parser.add_argument("-o", "--output", type=Path, required=True, metavar="DIR")
+    parser.add_argument(
+        "--config",
+        default="laptop",
+        metavar="NAME|FILE",
+        help="a preset or a TOML file (default: laptop)",
+    )
+    parser.add_argument(
+        "--init", metavar="DIR", help="a checkpoint to fine-tune, or the word 'shipped'"
+    )
+    parser.add_argument(
+        "--resume", action="store_true", help="go on with the run in the output folder"
+    )
+    parser.add_pretrained()
+    return run_command(parser, _train, argv)
+
+
+def _train(args: Namespace) -> int:
+    from reasoning.devices import choose_device
+    from reasoning.training.checkpoint import MODEL_FILE
+    from reasoning.training.config import override
+    from vqa.model import SHIPPED, load_configs
+    from vqa.training.config import TrainConfig, load_config
+    from vqa.training.run import Sources, run_training
+
+    init = None if args.init is None else SHIPPED if args.init == "shipped" else Path(args.init)
+    config = load_config(args.config, override(TrainConfig(), load_configs(init) if init else {}))
+    if args.encoder:
+        config = override(config, {"agent": {"encoder": {"name": args.encoder}}})
+    if args.detector:
+        config = override(config, {"describer": {"detector": args.detector}})
+    sources = Sources(args.graphs, args.questions, args.images, args.ontology, init)
+    run_training(sources, args.output, config, choose_device(args.device), args.resume)
+    print(args.output / MODEL_FILE)
+    return 0
