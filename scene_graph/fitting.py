@@ -82,9 +82,8 @@ def fit_describer(
     truths = encode_truths([scenes[image_id] for image_id in photos], labels)
     for image_id, truth in zip(tqdm(photos, "detecting", disable=None), truths, strict=True):
         photo = load_photo(photos[image_id])
-        flipped = truth.boxes[:, [2, 1, 0, 3]] * torch.tensor([-1, 1, -1, 1]) + torch.tensor(
-            [1, 0, 1, 0]
-        )
+        flipped = truth.boxes.clone()
+        flipped[:, [0, 2]] = 1 - truth.boxes[:, [2, 0]]
         sizes[image_id] = photo.size
         views[image_id] = (
             View(detector.detect(photo.image), truth),

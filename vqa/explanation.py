@@ -5,7 +5,7 @@ from typing import NamedTuple, TypedDict
 import numpy as np
 
 from reasoning.walk.plan import WALKS
-from reasoning.walk.readout import FIRST_COUNT, FIRST_LABEL, Kind
+from reasoning.walk.readout import FIRST_LABEL, Kind
 from vqa.ranking import Judged, Ranked
 from vqa.trace import Step, Tracer, in_words
 
@@ -60,7 +60,9 @@ class Explainer:
             read = arena.top_label[target] if answer.kind == Kind.END else label
             return [(first, read == answer.outcome - FIRST_LABEL)]
         if answer.kind == Kind.COUNT:
-            likeliest = np.argsort(-self._counted, kind="stable")[: answer.outcome - FIRST_COUNT]
+            likeliest = np.argsort(-self._counted, kind="stable")[
+                : int(answer.text) if answer.text.isdecimal() else 0
+            ]
             return [(first, target == node) for node in likeliest if arena.is_entity[node]]
         ends = self._compared(agree=(answer.text == "yes") == (answer.kind == Kind.SAME))
         return [(tracer, target == end) for tracer, end in zip(self._tracers, ends, strict=True)]

@@ -7,7 +7,14 @@ from typing import NamedTuple
 import numpy as np
 import torch
 
-from reasoning.walk.readout import Evidence, Kind, outcomes_by_kind, weigh_evidence
+from reasoning.walk.readout import (
+    FIRST_COUNT,
+    MAX_COUNT,
+    Evidence,
+    Kind,
+    outcomes_by_kind,
+    weigh_evidence,
+)
 from vqa.agent import Agent, Run, outcome_texts
 from vqa.facts import Facts
 from vqa.words import Words
@@ -48,6 +55,10 @@ def judge(agent: Agent, pairs: Iterable[tuple[Facts, Words]], top_k: int = 1) ->
         for row, (item, found) in enumerate(zip(facts, evidence.found.tolist(), strict=True)):
             is_lost = kinds[row] <= Kind.EDGE and not item.arena.is_entity.any()
             answers = [] if is_lost else _rank(chances[row], found, item, top_k)
+            for rank, answer in enumerate(answers):
+                if answer.outcome == FIRST_COUNT + MAX_COUNT:  # which stands for that many or more
+                    ends = int((evidence.counted[run.arenas.node_graph == row] > 0.5).sum())
+                    answers[rank] = answer._replace(text=str(max(ends, MAX_COUNT)))
             yield Judged(answers, item, run, evidence, row)
 
 

@@ -111,9 +111,8 @@ class Teacher:
             marks = []
             for name, paper in papers.items():
                 if paper:
-                    truths = [lesson.truth for lesson in paper]
                     answers = map(best_text, judge(model.agent, (lesson[:2] for lesson in paper)))
-                    right = sum(a == truth.answer for a, truth in zip(answers, truths, strict=True))
+                    right = sum(a == b.truth.answer for a, b in zip(answers, paper, strict=True))
                     marks.append(right / len(paper))
                     log.info(
                         "validation: %.1f%% of %d %s questions", 100 * marks[-1], len(paper), name

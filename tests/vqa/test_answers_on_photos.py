@@ -1,0 +1,119 @@
+"""The real detector and the shipped weights, on real photos."""
+
+import shutil
+
+import numpy as np
+import pytest
+from PIL import Image, ImageOps
+
+from vqa import InputError, Pipeline
+from vqa.model import SHIPPED
+
+
+def best(pipeline, image, question):
+    return pipeline(image, question, top_k=1)[0]
+
+
+@pytest.mark.parametrize(
+    ("photo", "question", "answers"),
+    [
+        ("cat.jpg", "What animal is this?", {"cat"}),
+        ("cat.jpg", "Is there a cat?", {"yes"}),
+        ("cat.jpg", "Is there a bus?", {"no"}),
+        ("coffee.jpg", "What drink is this?", {"coffee"}),
+        ("astronaut.jpg", "What color is the suit?", {"orange"}),
+        ("coffee.jpg", "What is the table made of?", {"wood"}),
+        ("coffee.jpg", "Is the spoon to the left or to the right of the cup?", {"right"}),
+    ],
+)
+def test_answers(pipeline, examples, photo, question, answers):
+    assert best(pipeline, examples / photo, question)["answer"] in answers
+
+
+def test_paths_images_and_arrays_agree_alone_and_in_a_batch(pipeline, examples):
+    path, question = examples / "coffee.jpg", "What is in the cup?"
+    with Image.open(path) as image:
+        batch = pipeline([str(path), image, np.asarray(image)], question)
+    assert [ranked[0]["image"] for ranked in batch] == [str(path), 1, 2]
+    for ranked in batch:
+        assert [{k: v for k, v in answer.items() if k != "image"} for answer in ranked] == pipeline(
+            path, question
+        )
+
+
+def test_two_lists_are_pairs_and_a_bad_photo_does_not_stop_the_rest(pipeline, examples):
+    images = [examples / "cat.jpg", "missing.jpg", examples / "coffee.jpg"]
+    cat, missing, coffee = (ranked[0] for ranked in pipeline(images, ["Is there a cat?"] * 3))
+    assert (cat["answer"], missing["answer"], coffee["answer"]) == ("yes", None, "no")
+    assert missing["error"].startswith("missing.jpg: No such file")
+    with pytest.raises(InputError, match="3 images and 2 questions"):
+        pipeline(images, ["Is there a cat?"] * 2)
+
+
+def test_sides_and_boxes_are_those_of_the_upright_original(pipeline, examples, tmp_path):
+    question = "Which side of the photo is the spoon on?"
+    exif = Image.Exif()
+    exif[0x0112] = 2  # shown mirrored
+    with Image.open(examples / "coffee.jpg") as image:
+        assert best(pipeline, image, question)["answer"] == "right"
+        ImageOps.scale(image, 5).save(tmp_path / "mirrored.jpg", exif=exif)
+    result = best(pipeline, tmp_path / "mirrored.jpg", question)
+    x0, y0, x1, y1 = result["paths"][0]["steps"][0]["box"]
+    assert result["answer"] == "left"
+    assert x0 < 5 * (600 - 360) < x1 and y0 < 5 * 280 < y1  # the spoon's bowl
+
+
+@pytest.mark.parametrize("size", [(1, 1), (300, 300), (4000, 10)])
+def test_blank_photos_of_any_shape(pipeline, size):
+    blank = Image.new("RGB", size, "white")
+    assert best(pipeline, blank, "Is there a dog?")["answer"] == "no"
+    assert best(pipeline, blank, "What is the man holding?")["score"] < 0.25
+
+
+def test_a_noun_outside_the_vocabulary_is_looked_for(pipeline, examples):
+    assert "astronaut" not in pipeline.model.describer.labels.names
+    photos = [examples / "astronaut.jpg", examples / "coffee.jpg"]
+    assert [ranked[0]["answer"] for ranked in pipeline(photos, "Is there an astronaut?")] == [
+        "yes",
+        "no",
+    ]
+
+
+def test_one_questions_nouns_do_not_touch_anothers_answer(pipeline, examples):
+    photo, question = examples / "astronaut.jpg", "Who is in the picture?"
+    batched = pipeline(photo, ["Is there an astronaut?", question])[1]
+    assert [answer["answer"] for answer in batched] == [
+        a["answer"] for a in pipeline(photo, question)
+    ]
+
+
+@pytest.mark.parametrize("question", ["What color is the elephant?", "Why is the cup here?"])
+def test_low_confidence(pipeline, examples, question):
+    assert best(pipeline, examples / "coffee.jpg", question)["score"] < 0.25
+
+
+def test_removing_the_evidence_from_a_detected_graph_changes_the_answer(pipeline, examples):
+    graph, question = pipeline.scene_graph(examples / "coffee.jpg"), "Is there a spoon?"
+    assert best(pipeline, graph, question)["answer"] == "yes"
+    spoons = (graph.node_label == graph.node_vocabulary.ids["spoon"]).any(axis=1)
+    assert best(pipeline, graph.keep_nodes(~spoons), question)["answer"] == "no"
+
+
+def test_a_checkpoint_alone_in_a_folder_answers(examples, tmp_path):
+    shutil.copy(SHIPPED / "model.safetensors", tmp_path)
+    assert (
+        best(Pipeline.from_pretrained(tmp_path), examples / "cat.jpg", "Is there a cat?")["answer"]
+        == "yes"
+    )
+
+
+@pytest.mark.parametrize(
+    ("detector", "cause"),
+    [
+        ("sentence-transformers/all-MiniLM-L6-v2", "its weights are not those of"),
+        (str(SHIPPED), "--detector"),
+    ],
+)
+def test_another_kind_of_model_is_refused_as_the_detector(pipeline, detector, cause):
+    with pytest.raises(InputError, match=cause):
+        Pipeline(pipeline.model, detector).load_sight()
