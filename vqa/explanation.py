@@ -46,7 +46,7 @@ class Explainer:
             is_guess = is_guess or any(trace.misfit is not None for trace in traces)
             paths = [
                 Path(text=in_words(steps, is_guess), steps=steps, score=None, threshold=None)
-                for steps, _ in traces
+                for steps, _, _ in traces
             ]
             if answer.kind == Kind.COUNT:
                 lead = f"{len(paths)} found: " if paths else "none found"
@@ -82,6 +82,8 @@ class Explainer:
         steps, text = trace.steps, in_words(trace.steps)
         if score <= threshold and trace.misfit == 0:
             steps, text = [], "nothing in the scene matches"
+        elif score > threshold and not trace.ends_as_claimed:
+            text = f"assumed, with no direct evidence; closest is {text}"
         elif score <= threshold:
             text = f"no match, closest is {in_words(steps, mark_faint=True)}"
         return Path(text=text, steps=steps, score=round(score, 4), threshold=round(threshold, 4))

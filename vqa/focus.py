@@ -10,6 +10,8 @@ from vqa.words import Words, split_words, stem, stems
 
 _MOST_RELATIONS = 6
 _MOST_GROUPS = 8
+_POSSESSIVE = frozenset({"his", "her", "their", "its", "have", "has", "s"})
+_POSSESSION = ("of", "wearing", "with")
 
 
 class Mentions:
@@ -40,6 +42,9 @@ class Mentions:
             names |= {name for name, match in found if match == Match.STEM}
             groups += [tuple(name for name, _ in found)] if found else []
 
+        if not _POSSESSIVE.isdisjoint(words[2:]):  # "the cat's eyes" names no relation
+            known = self._labels.relations
+            relations += [(True, 0, known.index(text)) for text in _POSSESSION if text in known]
         texts, said = {self._labels.attributes[a] for a in attributes}, set(map(stem, words))
         kinds = [
             kind

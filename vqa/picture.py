@@ -7,6 +7,8 @@ from scene_graph.drawing import BLUE, GREEN, GREY, Arrow, Box, draw
 from scene_graph.photo import Photo, load_photo
 from vqa.pipeline import Answer, Source
 
+_BARELY_SEEN = 0.1  # a box must not state a name this faint as if it were a finding
+
 
 def draw_answer(image: Source, question: str, answer: Answer) -> Image.Image:
     """A walk starts blue and ends green, or grey if it fell short. A graph gets a blank page."""
@@ -21,13 +23,17 @@ def draw_answer(image: Source, question: str, answer: Answer) -> Image.Image:
             if step["box"] is None:  # a value is written on its object's box
                 through = f"same {step['relation']}"
                 if previous is not None:
-                    note = f": {step['label']}{'?' * fell_short}"
+                    joiner = "," if ":" in boxes[previous].label else ":"
+                    note = f"{joiner} {step['label']}{'?' * fell_short}"
                     boxes[previous] = boxes[previous]._replace(label=boxes[previous].label + note)
                 continue
             if step["node"] not in drawn:
                 drawn[step["node"]] = len(boxes)
                 colour = BLUE if step is not objects[-1] else GREY if fell_short else GREEN
-                boxes.append(Box(step["box"], " ".join([*step["checks"], step["label"]]), colour))
+                label = " ".join([*step["checks"], step["label"]])
+                if step["confidence"] < _BARELY_SEEN:
+                    label += f" ({step['confidence']:.0%})"
+                boxes.append(Box(step["box"], label, colour))
             here = drawn[step["node"]]
             if previous is not None and previous != here:
                 ends = (previous, here) if step["direction"] == "forward" else (here, previous)

@@ -29,6 +29,7 @@ class Step(TypedDict):
 class Trace(NamedTuple):
     steps: list[Step]
     misfit: int | None  # the first step that is not what the question asked for
+    ends_as_claimed: bool  # for a claim: whether the last label is the one claimed
 
 
 class Tracer:
@@ -65,7 +66,8 @@ class Tracer:
                 steps[-1]["checks"].append(check)
             if self._is_misfit(action, name, time):
                 misfits.append(len(steps) - 1)
-        return Trace(steps, min(misfits, default=None))
+        end_fit = self._name_fit[-1, self._wanted_name(node, -1)]
+        return Trace(steps, min(misfits, default=None), bool(end_fit >= _MISFIT))
 
     def _step(self, action: int, name: int) -> Step:
         arena = self._arena

@@ -47,6 +47,8 @@ class DoubtHead(nn.Module):
         )
         confidence, presence, name, filter_, context = _power(powers).unbind(-1)
         direction = torch.where(is_soft, _DIRECTION_POWER, torch.ones_like(name))
+        # Never below 1: a blunter fit would let any label count as evidence, and be shown as such.
+        sharpness = 1 + 2 * (fits - 2).sigmoid() * is_soft[..., None]
         query = self.query(reading.summary) * is_soft
         return Doubt(
             direction,
@@ -55,7 +57,7 @@ class DoubtHead(nn.Module):
             name,
             filter_,
             context,
-            _power(fits),
+            sharpness,
             salience,
             criteria,
             query,

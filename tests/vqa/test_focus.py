@@ -10,7 +10,7 @@ from vqa.words import split_words
 LABELS = Labels(
     names=["cat", "dog", "hot dog", "stand"],
     attributes=["round", "square", "standing"],
-    relations=["on", "sitting on", "under"],
+    relations=["on", "sitting on", "of"],
     attribute_kinds={"shape": ["round", "square"]},
 )
 ONTOLOGY = Ontology(names=LABELS.names, categories={"cat": ["animal"], "dog": ["animal"]})
@@ -21,6 +21,7 @@ ONTOLOGY = Ontology(names=LABELS.names, categories={"cat": ["animal"], "dog": ["
     [
         ("Which animal is standing?", Focus(name_groups=((0, 1),), attributes=(2,))),
         ("Is the hot dog round?", Focus((2,), ((2,),), (0,), ("shape",))),
+        ("Is the cat's tail long?", Focus((0,), ((0,),), relations=(2,))),
         ("What shape is it?", Focus(attribute_kinds=("shape",))),
         ("What are the cats sitting on?", Focus((0,), ((0,),), relations=(1, 0))),
     ],

@@ -22,7 +22,7 @@ class TrainConfig:
     fitting: FittingConfig = field(default_factory=FittingConfig)
     loop: LoopConfig = field(default_factory=LoopConfig)
     photo_loop: LoopConfig = field(
-        default_factory=lambda: LoopConfig(2000, 3e-3, 0.1, validate_every=500)
+        default_factory=lambda: LoopConfig(1500, 3e-3, 0.1, validate_every=500)
     )
     batch_size: int = 64
     photo_batch_size: int = 16
