@@ -11,7 +11,7 @@ from reasoning.graph import Graph, Vocabulary
 from reasoning.training.loop import LoopConfig, train
 from scene_graph.describer import Describer, Labels
 from scene_graph.priors import box_features
-from scene_graph.scene import WHOLE_SCENE, attributes_and_relations, count_objects, relative_boxes
+from scene_graph.scene import attributes_and_relations, count_objects, relative_boxes
 
 _SCENES_A_BATCH = 24
 _JITTER = 0.07  # of a box's side: a detector's boxes are not a person's
@@ -34,10 +34,7 @@ def encode_truths(scenes: Sequence[Graph], labels: Labels) -> list[Truth]:
     truths = []
     for whole in scenes:
         objects = count_objects(whole)
-        is_known = [
-            node >= objects or (whole.name(node) in names and whole.name(node) != WHOLE_SCENE)
-            for node in range(whole.num_nodes)
-        ]
+        is_known = [node >= objects or whole.name(node) in names for node in range(whole.num_nodes)]
         scene = whole.keep_nodes(torch.tensor(is_known, dtype=torch.bool).numpy())
         pairs, triples = attributes_and_relations(scene)
         truths.append(

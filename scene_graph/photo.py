@@ -15,8 +15,6 @@ from pillow_heif import register_heif_opener
 
 from reasoning.errors import InputError
 
-PhotoSource = str | os.PathLike[str] | Image.Image | np.ndarray
-
 PHOTO_SUFFIXES = frozenset(
     ".jpg .jpeg .jfif .png .webp .avif .heic .heif .bmp .gif .tif .tiff".split()
 )
@@ -32,8 +30,13 @@ class Photo:
     size: tuple[int, int]  # the upright original's width and height, which boxes refer to
 
 
+PhotoSource = str | os.PathLike[str] | Image.Image | np.ndarray | Photo
+
+
 def load_photo(source: PhotoSource) -> Photo:
     """Read a path, a PIL image, or an array: [H, W] or [H, W, 1|3|4], RGB, integers or 0..1."""
+    if isinstance(source, Photo):
+        return source
     if isinstance(source, np.ndarray):
         source = _from_array(source)
     name = getattr(source, "filename", "") or "image" if isinstance(source, Image.Image) else source

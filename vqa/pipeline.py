@@ -14,7 +14,7 @@ from PIL import Image
 from reasoning.devices import choose_device
 from reasoning.errors import InputError
 from reasoning.graph import Graph
-from scene_graph.photo import PhotoSource, load_photo
+from scene_graph.photo import Photo, PhotoSource, load_photo
 from vqa.explanation import NO_OBJECTS, Explainer, Path
 from vqa.facts import Facts, gather_facts
 from vqa.model import SHIPPED, Model, load_model
@@ -97,7 +97,7 @@ class Pipeline:
             if image.boxes is None or image.canvas is None:
                 raise InputError("a scene graph needs boxes and a canvas")
             return repeat(gather_facts(image, ontology), len(questions))
-        if not isinstance(image, (str, os.PathLike, Image.Image, np.ndarray)):
+        if not isinstance(image, (str, os.PathLike, Image.Image, np.ndarray, Photo)):
             raise InputError(
                 f"an image is a path, PIL image, array or Graph, not {type(image).__name__}"
             )

@@ -11,6 +11,7 @@ from torch_geometric.utils import scatter
 
 from reasoning.walk.environment import Arenas
 from reasoning.walk.paths import Flow, action_log_probs
+from reasoning.walk.plan import log_chance_of
 from reasoning.walk.policy import Scores
 from reasoning.walk.readout import (
     ABSTAIN,
@@ -56,7 +57,7 @@ def sampled_loss(
 
     reads_label = kind <= Kind.EDGE
     outcome = torch.where(reads_label, FIRST_LABEL + label, verdict).where(found, ABSTAIN)
-    verdict_log_prob = verdicts.gather(2, verdict[..., None])[..., 0].log()
+    verdict_log_prob = log_chance_of(verdicts.log(), verdict)
     log_prob = torch.where(found, evidence.found[:, None], 1 - evidence.found[:, None]).log()
     log_prob = log_prob + found * (
         scores.criteria.kind[graph, kind]

@@ -12,6 +12,7 @@ from torch_geometric.utils import scatter
 
 from reasoning.walk.environment import Arenas
 from reasoning.walk.paths import IMPOSSIBLE, Flow, sum_walks
+from reasoning.walk.plan import log_chance_of
 from reasoning.walk.policy import Scores
 
 UNKNOWN = -1
@@ -52,4 +53,4 @@ def imitation_loss(arenas: Arenas, scores: Scores, flow: Flow, known: KnownWalks
 
 
 def _log_chance(log_chances: Tensor, choices: Tensor) -> Tensor:
-    return log_chances.gather(-1, choices.clamp(min=0)[..., None])[..., 0] * (choices != UNKNOWN)
+    return log_chance_of(log_chances, choices.clamp(min=0)) * (choices != UNKNOWN)

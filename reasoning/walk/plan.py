@@ -28,8 +28,10 @@ class Choice(NamedTuple):
     log_chances: Tensor  # [..., options]
     chosen: Tensor  # [...] drawn in training, else the likeliest
 
-    def log_chance(self, options: Tensor) -> Tensor:
-        return self.log_chances.gather(-1, options[..., None])[..., 0]
+
+def log_chance_of(log_chances: Tensor, options: Tensor) -> Tensor:
+    """[...] the entries of [..., options] log-chances that `options` picks."""
+    return log_chances.gather(-1, options[..., None])[..., 0]
 
 
 class Plan(NamedTuple):
@@ -47,7 +49,7 @@ class Plan(NamedTuple):
     def log_chance(self) -> Tensor:
         """[graphs, walks] of the choices that have an effect."""
         entry, stays, filters = (
-            c.log_chance(c.chosen) for c in (self.entry, self.stays, self.filters)
+            log_chance_of(*choice) for choice in (self.entry, self.stays, self.filters)
         )
         return entry + (stays * (self.since_entry > 0) + filters * (self.since_entry >= 0)).sum(-1)
 

@@ -86,8 +86,7 @@ def _images(path: Path, image_id: str | None) -> list[tuple[str, Source]]:
     if image_id is not None:
         raise InputError("--image-id picks from a graph file (.json); name a photo by its path")
     if not path.is_dir():
-        load_photo(path)
-        return [(str(path), path)]
+        return [(str(path), load_photo(path))]
     if not (photos := find_photos(path)):
         raise InputError(f"{path}: no photos in this folder")
     return [(str(photo), photo) for photo in photos]

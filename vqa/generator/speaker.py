@@ -31,7 +31,10 @@ class Reference(NamedTuple):
     text: str  # a template, such as "the [big|large] dog"
     walk: Walk  # ends on the thing
     is_: str  # "is" or "are"
-    does: str
+
+    @property
+    def does(self) -> str:
+        return "does" if self.is_ == "is" else "do"
 
 
 class Description(NamedTuple):
@@ -72,7 +75,7 @@ class Speaker:
         need(things)
         return self.rng.choices(things, [self._salience(thing) for thing in things])[0]
 
-    def link(self, thing: Thing, sideways: float = 0.3) -> Link:
+    def link(self, thing: Thing, sideways: float) -> Link:
         """One of its relations. Left and right are most of a graph, so they get a set share."""
         is_sideways = self.chance(sideways)
         links = [link for link in thing.links if (link.relation in SIDEWAYS) == is_sideways]
@@ -186,7 +189,7 @@ class Speaker:
 
     def _refer(self, thing: Thing, hops: int, hide: str, avoid: Thing | None) -> Reference:
         noun, text, is_ = thing.name, english.literal(thing.name), self._is(thing.name)
-        if hide != "name" and is_ == "is" and self.chance(0.13):
+        if is_ == "is" and self.chance(0.13):
             noun = self.category(thing)
             text = english.category_noun(noun)
         rivals = [rival for rival in self.named(noun) if rival is not thing]
@@ -199,7 +202,7 @@ class Speaker:
                 for t in self.things
                 if t is not thing and (t.name in GENDERS or t not in self.named("person"))
             )
-            return Reference(pronoun, (Stop(thing.node, others),), "is", "does")
+            return Reference(pronoun, (Stop(thing.node, others),), "is")
 
         walk: Walk = (self.stop(thing, noun),)
         if hops > 0 and (owning := owner_links(thing)) and self.chance(0.35):
@@ -214,9 +217,7 @@ class Speaker:
                 and not re.search(r"\b(that|which|on|in|at)\b.", owner.text.partition("] ")[2])
             )
             whose = {"he": "his", "she": "her"}.get(owner.text, f"{owner.text}'s")
-            return Reference(
-                f"{whose} {text}", owner.walk + walk, is_, "does" if is_ == "is" else "do"
-            )
+            return Reference(f"{whose} {text}", owner.walk + walk, is_)
         relates = hops > 0 and self.chance(0.5 if rivals else 0.22)
         if self.chance(0.18 if relates else 0.8 if rivals else 0.25):
             text, fits, filter_ = self.describe(thing, text, hide)
@@ -231,7 +232,6 @@ class Speaker:
                     f"the other {english.literal(thing.name)}",
                     (self.stop(link.other, thing.name),),
                     is_,
-                    "",
                 )
             else:
                 other = self._refer(link.other, hops - 1, "", thing)
@@ -244,7 +244,7 @@ class Speaker:
             if relates
             else f"[the|the|the|the|the|the|{'this|that' if is_ == 'is' else 'these'}]"
         )
-        return Reference(f"{article} {text}", walk, is_, "does" if is_ == "is" else "do")
+        return Reference(f"{article} {text}", walk, is_)
 
     def _position(self, thing: Thing) -> tuple[str, Callable[[Thing], bool]]:
         of = f"[||of the {PICTURE}]"
