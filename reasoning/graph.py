@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -60,6 +60,7 @@ class Graph:
     features: np.ndarray | None = None  # [nodes, width]
     literals: np.ndarray | None = None  # [nodes, kinds] numbers; NaN where unknown
     canvas: tuple[float, float] | None = None  # width and height that the boxes refer to
+    node_keys: np.ndarray | None = None  # [nodes] the source file's ids, as text; "" for none
 
     def __post_init__(self) -> None:
         if self.node_label.ndim != 2 or self.node_label.shape[1] == 0:
@@ -71,6 +72,7 @@ class Graph:
             "boxes": (self.num_nodes, 4),
             "features": (self.num_nodes,),
             "literals": (self.num_nodes,),
+            "node_keys": (self.num_nodes,),
         }
         for name, shape in shapes.items():
             array = getattr(self, name)
@@ -135,7 +137,9 @@ class Graph:
         """The subgraph of the nodes where the [nodes] mask is True, renumbered."""
         graph = self.keep_edges(keep[self.edge_index].all(axis=0))
         rows = {
-            name: array[keep] for name in _NODE_ARRAYS if (array := getattr(self, name)) is not None
+            name: array[keep]
+            for name in (*_NODE_ARRAYS, "node_keys")
+            if (array := getattr(self, name)) is not None
         }
         return replace(graph, edge_index=(np.cumsum(keep) - 1)[graph.edge_index], **rows)
 
@@ -149,7 +153,9 @@ class Graph:
             for name, key in _PYG_KEYS.items()
             if (array := getattr(self, name)) is not None
         }
-        return Data(num_nodes=self.num_nodes, canvas=self.canvas, **tensors)
+        return Data(
+            num_nodes=self.num_nodes, canvas=self.canvas, node_keys=self.node_keys, **tensors
+        )
 
     @classmethod
     def from_pyg(cls, data: Data, nodes: Vocabulary, edges: Vocabulary) -> Graph:
@@ -159,7 +165,10 @@ class Graph:
         }
         arrays.setdefault("node_label", np.arange(data.num_nodes)[:, None])
         arrays.setdefault("edge_type", np.zeros(data.num_edges, dtype=np.int64))
-        return cls(nodes, edges, canvas=getattr(data, "canvas", None), **arrays)
+        extras: dict[str, Any] = {
+            name: getattr(data, name, None) for name in ("canvas", "node_keys")
+        }
+        return cls(nodes, edges, **arrays, **extras)
 
 
 _NODE_ARRAYS = ("node_label", "node_confidence", "boxes", "features", "literals")

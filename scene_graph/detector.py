@@ -12,7 +12,7 @@ from torch import Tensor
 from torch.nn import functional as F
 from torchvision.ops import box_convert, roi_align
 
-from reasoning.devices import fast_dtype
+from reasoning.devices import fast_dtype, mixed_precision
 from scene_graph.pretrained import load_pretrained, load_tokenizer
 
 THUMBNAIL_SIDE = 6
@@ -58,7 +58,7 @@ class OwlDetector:
         resized = np.array(image.resize((side, side), Image.Resampling.BICUBIC))
         pixels = torch.from_numpy(resized).to(self.device) / 255
         normalised = (pixels - pixels.new_tensor(_CLIP_MEAN)) / pixels.new_tensor(_CLIP_STD)
-        with torch.autocast(self.device.type, self.dtype, enabled=self.dtype != torch.float32):
+        with mixed_precision(self.device, self.dtype):
             grid, _ = self.model.image_embedder(
                 normalised.permute(2, 0, 1)[None], interpolate_pos_encoding=True
             )

@@ -21,8 +21,11 @@ def read_graphs(
     path: str | Path, only: Container[str] | None = None
 ) -> Iterator[tuple[str, Graph]]:
     """Stream (image id, graph) pairs: all, or those whose id is in `only`."""
-    nodes, edges = Vocabulary(), Vocabulary()
+    nodes, edges, seen = Vocabulary(), Vocabulary(), set()
     for image_id, record in stream_records(Path(path)):
+        if image_id in seen:
+            raise InputError(f"{path}: the image id {image_id} appears twice")
+        seen.add(image_id)
         if only is None or image_id in only:
             try:
                 graph = parse_graph(record, nodes, edges)
@@ -94,6 +97,7 @@ def _parse(record: Any, nodes: Vocabulary, edges: Vocabulary) -> Graph:
         names=nodes.encode(names)[:, None],
         attributes=np.array(attributes, dtype=np.int64).reshape(-1, 2),
         relations=np.array(relations, dtype=np.int64).reshape(-1, 3),
+        keys=[str(object_id) for object_id, _ in objects],
     )
 
 

@@ -44,6 +44,7 @@ def build_scene(
     relations: np.ndarray,  # [r, 3] subject, edge label id, object
     confidences: Sequence[np.ndarray] | None = None,  # of those three
     features: np.ndarray | None = None,  # [objects, width]
+    keys: Sequence[str] | None = None,  # [objects]
 ) -> Graph:
     values, value_of = np.unique(attributes[:, 1], return_inverse=True)
     has = np.full_like(value_of, edges.add(HAS_ATTRIBUTE))
@@ -64,6 +65,7 @@ def build_scene(
         boxes=np.pad(boxes.astype(np.float32), padding, constant_values=np.nan),
         features=None if features is None else np.pad(features, padding),
         canvas=canvas,
+        node_keys=None if keys is None else np.array([*keys, *[""] * len(values)], dtype=object),
     )
 
 

@@ -1,4 +1,4 @@
-"""The agent: a question and a scene's facts in, the scores of every walk out."""
+"""The agent: its parts, and how a question and a scene's facts are put to its policy."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -8,9 +8,11 @@ import numpy as np
 import torch
 
 from reasoning.graph import Vocabulary
+from reasoning.walk.config import WalkerConfig
 from reasoning.walk.environment import Arenas, batch_arenas
+from reasoning.walk.hopper import Hopper
 from reasoning.walk.paths import Flow, sum_walks
-from reasoning.walk.policy import Policy, Scores, WalkerConfig
+from reasoning.walk.policy import Policy, Scores
 from reasoning.walk.query import Queries
 from reasoning.walk.readout import FIRST_LABEL, MAX_COUNT
 from vqa.encoder import EncoderConfig, TextEncoder
@@ -29,13 +31,23 @@ assert len(_FIXED_ANSWERS) == FIRST_LABEL
 class AgentConfig:
     encoder: EncoderConfig = field(default_factory=EncoderConfig)
     walker: WalkerConfig = field(default_factory=WalkerConfig)
+    match_features: bool = True  # without them, words find labels by learned meaning alone
 
 
 class Run(NamedTuple):
+    """The look-ahead policy's scores for a batch."""
+
     arenas: Arenas
     scores: Scores
     flow: Flow
     num_labels: int
+
+
+def look_ahead(
+    policy: Policy, arenas: Arenas, queries: Queries, dtype: torch.dtype = torch.float32
+) -> Run:
+    scores = policy(arenas, queries, dtype)
+    return Run(arenas, scores, sum_walks(arenas, scores.actions), queries.label_rows.shape[1])
 
 
 class Agent:
@@ -44,18 +56,17 @@ class Agent:
         self.ontology = ontology
         self.device = device
         self.encoder = TextEncoder(config.encoder, device)
-        self.policy = Policy(config.walker, self.encoder.width, NODE_FEATURES, MATCH_FEATURES)
+        sizes = config.walker, self.encoder.width, NODE_FEATURES, MATCH_FEATURES
+        self.policy = Hopper(*sizes) if config.walker.policy == "history" else Policy(*sizes)
         self.policy.to(device).eval()
         self.matcher = Matcher(ontology)
 
-    def run(
+    def inputs(
         self, facts: Sequence[Facts], questions: Sequence[Words], dtype: torch.dtype = torch.float32
-    ) -> Run:
-        """Score the walks for each pair of facts and question."""
+    ) -> tuple[Arenas, Queries]:
+        """Pairs of facts and question, as the policy takes them."""
         arenas = batch_arenas([item.arena for item in facts], self.device)
-        queries = self._queries(facts, questions, dtype)
-        scores = self.policy(arenas, queries, dtype)
-        return Run(arenas, scores, sum_walks(arenas, scores.actions), queries.label_rows.shape[1])
+        return arenas, self._queries(facts, questions, dtype)
 
     def _queries(
         self, facts: Sequence[Facts], questions: Sequence[Words], dtype: torch.dtype
@@ -78,6 +89,8 @@ class Agent:
         similarity = ((word_vectors @ label_vectors.T - _UNRELATED) / (1 - _UNRELATED)).relu()
         similarity[0] = 0  # padding matches nothing
         matches[:, :, -1] = similarity[word_index[..., None], label_index[:, None]]
+        if not self.config.match_features:
+            matches.zero_()
         tokens = self.encoder.encode(questions, dtype)
         return Queries(tokens, word_index > 0, label_vectors, label_index, matches)
 

@@ -7,6 +7,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
+from reasoning.devices import mixed_precision
 from scene_graph.pretrained import load_pretrained, load_tokenizer
 from vqa.words import Words
 
@@ -47,7 +48,7 @@ class TextEncoder:
             torch.tensor(rows, device=self.device)
             for rows in (pieces["input_ids"], pieces["attention_mask"], first_piece)
         )
-        with torch.autocast(self.device.type, dtype, enabled=dtype != torch.float32):
+        with mixed_precision(self.device, dtype):
             states = self._early(input_ids=ids, attention_mask=mask).last_hidden_state
         return states.float().take_along_dim(index[..., None], dim=1)
 

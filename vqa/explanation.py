@@ -6,8 +6,11 @@ import numpy as np
 
 from reasoning.walk.plan import WALKS
 from reasoning.walk.readout import FIRST_LABEL, Kind
-from vqa.ranking import Judged, Ranked
-from vqa.trace import Step, Tracer, in_words
+from vqa.facts import Facts
+from vqa.judgement import Judged, Ranked, Weighing
+from vqa.matches import matching_walks
+from vqa.steps import Step, add_step, in_words
+from vqa.trace import Tracer
 
 NO_OBJECTS = "the graph has no objects"
 _GUESS = "no walk fits the question well; best guess: "
@@ -23,34 +26,58 @@ class Path(TypedDict):
 class Explanation(NamedTuple):
     text: str
     paths: list[Path]
+    matches: list[list[Step]]  # the walks to everything that answers; for the best answer only
 
 
-class Explainer:
-    def __init__(self, judged: Judged) -> None:
-        _, facts, run, evidence, row = judged
-        self._arena = facts.arena
+def explain(judged: Judged) -> list[Explanation]:
+    """One for each answer."""
+    if not judged.facts.arena.is_entity.any():
+        return [Explanation(NO_OBJECTS, [], []) for _ in judged.answers]
+    if judged.weighing is None:
+        return [_as_searched(judged.facts, answer) for answer in judged.answers]
+    explainer = _Explainer(judged.facts, judged.weighing)
+    return [explainer.explain(answer, not rank) for rank, answer in enumerate(judged.answers)]
+
+
+def _as_searched(facts: Facts, answer: Ranked) -> Explanation:
+    paths = []
+    for walk in answer.walks:
+        steps: list[Step] = []
+        for action in walk:
+            add_step(steps, facts, action)
+        paths += [_path(steps)] if steps else []
+    return Explanation("; ".join(path["text"] for path in paths), paths, [])
+
+
+def _path(steps: list[Step], mark_faint: bool = False) -> Path:
+    return Path(text=in_words(steps, mark_faint), steps=steps, score=None, threshold=None)
+
+
+class _Explainer:
+    def __init__(self, facts: Facts, weighing: Weighing) -> None:
+        run, evidence, row = weighing
+        self._arena, self._facts = facts.arena, facts
         self._tracers = [Tracer(facts, run, row, walk) for walk in range(WALKS)]
         self._scores = evidence.score[row].tolist()
         self._thresholds = run.scores.criteria.thresholds[row, :, 0].tolist()
         self._counted = evidence.counted[run.arenas.node_graph == row].cpu().numpy()
         self._is_found = bool(evidence.found[row] >= 0.5)
 
-    def explain(self, answer: Ranked) -> Explanation:
-        if not self._arena.is_entity.any():
-            return Explanation(NO_OBJECTS, [])
-        lead, is_guess = "", not self._is_found
+    def explain(self, answer: Ranked, is_best: bool) -> Explanation:
+        lead, is_guess, matches = "", not self._is_found, []
         if answer.kind in (Kind.HOLDS, Kind.BOTH, Kind.EITHER):
             paths = [self._claim(walk) for walk in range(1 if answer.kind == Kind.HOLDS else WALKS)]
         else:
-            traces = [tracer.trace(last) for tracer, last in self._finishes(answer) if last.any()]
+            finishes = [(tracer, last) for tracer, last in self._finishes(answer) if last.any()]
+            traces = [tracer.trace(last) for tracer, last in finishes]
             is_guess = is_guess or any(trace.misfit is not None for trace in traces)
-            paths = [
-                Path(text=in_words(steps, is_guess), steps=steps, score=None, threshold=None)
-                for steps, _, _ in traces
-            ]
+            paths = [_path(trace.steps, is_guess) for trace in traces]
+            if answer.kind == Kind.END and is_best and finishes and not is_guess:
+                matches = matching_walks(self._tracers[0], self._facts, finishes[0][1])
             if answer.kind == Kind.COUNT:
                 lead = f"{len(paths)} found: " if paths else "none found"
-        return Explanation(_GUESS * is_guess + lead + "; ".join(p["text"] for p in paths), paths)
+        text = _GUESS * is_guess + lead + "; ".join(path["text"] for path in paths)
+        return Explanation(text, paths, matches)
 
     def _finishes(self, answer: Ranked) -> list[tuple[Tracer, np.ndarray]]:
         """For each walk to show, the mask of the actions that it may finish with."""

@@ -17,6 +17,8 @@ NODE_FEATURES = 7  # an object's geometry, and how common a value is
 MIDDLE_WIDTH = 1 / 3
 # Walking back from a shared value finds what two things have in common.
 COMPARABLE = ("color", "material", "shape")
+_TELLING = 0.1  # an object suggests a setting if it gives it this chance
+_PLACES = 24
 _SHORT_ANSWERS = {"to the left of": "left", "to the right of": "right", "in front of": "front"}
 
 
@@ -64,6 +66,7 @@ def gather_facts(scene: Graph, ontology: Ontology) -> Facts:
         elif source < objects:
             rows.append((source, edges.add(scene.edge_vocabulary[kind]), target, confidence))
 
+    suggestions = []  # chance, object, place
     local_names = np.full_like(names, NO_LABEL)
     for node, (row, weight) in enumerate(zip(names.tolist(), weights.tolist(), strict=True)):
         presence = max(sum(weight), 1e-6)
@@ -75,6 +78,11 @@ def gather_facts(scene: Graph, ontology: Ontology) -> Facts:
                 state(node, NAME, name, shares[name])
         for fact in (*_positions(boxes[node]), *_implied(shares, ontology)):
             state(node, *fact)
+        suggestions += [
+            (chance, node, place) for place, chance in _places(shares, ontology).items()
+        ]
+    for chance, node, place in _worth_suggesting(suggestions):
+        state(node, SUGGESTS, place, chance)
 
     table = np.array(rows).reshape(-1, 4)
     source, edge_type, target = table[:, :3].T.astype(np.int64)
@@ -89,7 +97,9 @@ def gather_facts(scene: Graph, ontology: Ontology) -> Facts:
         edge_type=edge_type,
         node_confidence=append_values(weights, np.ones(len(values)), 0),
         edge_confidence=table[:, 3].astype(np.float32),
+        boxes=np.pad(boxes, ((0, len(values)), (0, 0)), constant_values=np.nan),
         features=features,
+        canvas=(1, 1),
     )
 
     def is_edge(*kinds: str) -> np.ndarray:
@@ -118,7 +128,7 @@ def _implied(shares: dict[str, float], ontology: Ontology) -> list[tuple[str, st
     """What an object's possible names say of its gender and of the setting."""
     chances: dict[tuple[str, str], float] = {}
     for name, share in shares.items():
-        implied = {(SUGGESTS, place): p for place, p in ontology.places.get(name, {}).items()}
+        implied: dict[tuple[str, str], float] = {}
         if name in GENDERS:
             implied["gender", GENDERS[name]] = 1
         # Only a clear lean counts, or a crowd of neutral objects would outvote a stove.
@@ -126,7 +136,23 @@ def _implied(shares: dict[str, float], ontology: Ontology) -> list[tuple[str, st
         implied[SUGGESTS, "indoors" if lean > 0 else "outdoors"] = lean**4
         for fact, chance in implied.items():
             chances[fact] = chances.get(fact, 0) + share * chance
-    return [(*fact, chance) for fact, chance in chances.items() if chance > 0.1]
+    return [(*fact, chance) for fact, chance in chances.items() if chance > _TELLING]
+
+
+def _places(shares: dict[str, float], ontology: Ontology) -> dict[str, float]:
+    chances: dict[str, float] = {}
+    for name, share in shares.items():
+        for place, chance in ontology.places.get(name, {}).items():
+            chances[place] = chances.get(place, 0) + share * chance
+    return chances
+
+
+def _worth_suggesting(suggestions: list[tuple[float, int, str]]) -> list[tuple[float, int, str]]:
+    """The clear ones, and the best for each of the likeliest places, so those can be reached."""
+    suggestions = sorted(suggestions, reverse=True)
+    best = {place: (chance, node, place) for chance, node, place in reversed(suggestions)}
+    faint = [row for row in sorted(best.values(), reverse=True)[:_PLACES] if row[0] <= _TELLING]
+    return [row for row in suggestions if row[0] > _TELLING] + faint
 
 
 def _geometry(boxes: np.ndarray) -> np.ndarray:

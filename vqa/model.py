@@ -1,5 +1,6 @@
 """Everything learned, as one checkpoint: the agent, the describer, and what they have seen."""
 
+import os
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 
@@ -9,6 +10,7 @@ from reasoning.errors import InputError
 from reasoning.training.checkpoint import (
     MODEL_FILE,
     Checkpoint,
+    checkpoint_file,
     load_checkpoint,
     save_checkpoint,
     under_prefix,
@@ -17,6 +19,7 @@ from reasoning.training.checkpoint import (
 from reasoning.training.config import override
 from scene_graph.describer import Describer, DescriberConfig, Labels
 from vqa.agent import Agent, AgentConfig
+from vqa.migration import upgraded
 from vqa.ontology import Ontology
 
 SHIPPED = Path(__file__).parent / "weights"
@@ -30,6 +33,11 @@ class Model:
     trained_images: frozenset[str]
     training: dict  # the settings of the run, for the record
     known_words: frozenset[str] = frozenset()  # stems met in training questions
+
+
+def model_file(model: str | os.PathLike[str] | None) -> Path:
+    """The file of a checkpoint that a user named; by default the shipped one."""
+    return checkpoint_file(SHIPPED if model is None else Path(model))
 
 
 def save_model(model: Model, folder: Path) -> None:
@@ -54,6 +62,7 @@ def load_model(path: Path, device: torch.device, encoder: str | None = None) -> 
     checkpoint = load_checkpoint(path, _KIND)
     description = checkpoint.description
     try:
+        checkpoint = upgraded(checkpoint)
         config = override(AgentConfig(), description["agent"])
         if encoder is not None:
             config = replace(config, encoder=replace(config.encoder, name=encoder))
@@ -77,8 +86,12 @@ def load_ontology(path: Path) -> Ontology:
     return Ontology(**load_checkpoint(path, _KIND).description["ontology"])
 
 
+def load_trained_images(path: Path) -> set[str]:
+    return set(load_checkpoint(path, _KIND).description["trained_images"])
+
+
 def _describer(checkpoint: Checkpoint) -> Describer | None:
-    tensors, description = checkpoint
+    tensors, description, _ = checkpoint
     if "describer" not in description:
         return None
     weights = under_prefix("describer", tensors)

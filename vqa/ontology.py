@@ -24,6 +24,7 @@ _SYNONYMS = {
     "large": ["big"],
 }
 _PLACE_TYPES = frozenset({"place", "room", "road", "building"})
+_PLACES_A_NAME = 12
 _VAGUE = frozenset({"thing", "object", "name", "part", "label", "material", "flavor", "sport"})
 
 
@@ -49,6 +50,9 @@ class Ontology:
 
     def is_a(self, name: str, category: str) -> bool:
         return category in self.categories.get(name, ())
+
+    def is_place(self, name: str) -> bool:
+        return self.is_a(name, "place") or self.is_a(name, "room")
 
 
 def read_gqa_ontology(folder: Path) -> Ontology:
@@ -102,18 +106,23 @@ def read_gqa_ontology(folder: Path) -> Ontology:
     )
 
 
-def learn_from_scenes(ontology: Ontology, scenes: Iterable[Graph]) -> Ontology:
-    """Count labels, and what each name says of the setting: a stove suggests a kitchen."""
+def learn_from_scenes(
+    ontology: Ontology, scenes: Iterable[tuple[Graph, Iterable[str]]]
+) -> Ontology:
+    """Count labels, and what each name says of the setting: a stove suggests a kitchen.
+
+    Each scene comes with the answers to its questions, which name places that its graph lacks.
+    """
     sure = {name: chance for name, chance in ontology.indoors.items() if chance in (0, 1)}
     sure |= {"sky": 0.0, "ceiling": 1.0, "floor": 1.0}
     votes: dict[str, list[float]] = defaultdict(list)
     beside: dict[str, Counter[str]] = defaultdict(Counter)
     counts: Counter[str] = Counter()
-    for scene in scenes:
+    for scene, answers in scenes:
         counts.update(map(scene.name, range(scene.num_nodes)))
         names = sorted({scene.name(node) for node in range(count_objects(scene))})
         settings = [sure[name] for name in names if name in sure]
-        places = [name for name in names if ontology.is_a(name, "place")]
+        places = sorted({name for name in (*names, *answers) if ontology.is_place(name)})
         for name in names:
             votes[name] += [sum(settings) / len(settings)] if settings else []
             beside[name].update(places)
@@ -123,9 +132,12 @@ def learn_from_scenes(ontology: Ontology, scenes: Iterable[Graph]) -> Ontology:
         if len(seen) > 1
     }
     likely_places = {
-        name: {place: round(n / (seen.total() + 3), 2) for place, n in seen.most_common(2) if n > 1}
+        name: {
+            place: chance
+            for place, n in seen.most_common(_PLACES_A_NAME)
+            if place != name and (chance := round((n - 0.5) / (seen.total() + 3), 3)) > 0.005
+        }
         for name, seen in beside.items()
-        if not ontology.is_a(name, "place")
     }
     return replace(
         ontology, indoors=indoors | sure, places=_filled(likely_places), counts=dict(counts)

@@ -5,7 +5,8 @@ from PIL import Image
 from reasoning.graph import Graph
 from scene_graph.drawing import BLUE, GREEN, GREY, Arrow, Box, draw
 from scene_graph.photo import Photo, load_photo
-from vqa.pipeline import Answer, Source
+from vqa.answers import Answer
+from vqa.pipeline import Source
 
 _BARELY_SEEN = 0.1  # a box must not state a name this faint as if it were a finding
 

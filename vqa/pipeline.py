@@ -5,8 +5,7 @@ from __future__ import annotations
 import os
 from collections.abc import Iterator, Sequence
 from itertools import repeat
-from pathlib import Path as FilePath
-from typing import Any, NotRequired, TypedDict
+from typing import Any
 
 import numpy as np
 from PIL import Image
@@ -15,23 +14,14 @@ from reasoning.devices import choose_device
 from reasoning.errors import InputError
 from reasoning.graph import Graph
 from scene_graph.photo import Photo, PhotoSource, load_photo
-from vqa.explanation import NO_OBJECTS, Explainer, Path
+from vqa.answers import Answer, no_answer, worded_answers
 from vqa.facts import Facts, gather_facts
-from vqa.model import SHIPPED, Model, load_model
-from vqa.ranking import NO_ANSWER, Judged, judge
+from vqa.model import Model, load_model, model_file
+from vqa.ranking import judge
 from vqa.sight import Sight
 from vqa.words import Words, question_words
 
 Source = PhotoSource | Graph
-
-
-class Answer(TypedDict):
-    answer: str | None  # None only beside an error
-    score: float
-    walk: str
-    paths: list[Path]
-    image: NotRequired[str | int]  # in a batch of images: the path, or else the position
-    error: NotRequired[str]  # likewise: why this image could not be read
 
 
 class Pipeline:
@@ -52,8 +42,7 @@ class Pipeline:
         encoder: str | None = None,
     ) -> Pipeline:
         """The shipped weights, or a checkpoint. `detector` and `encoder` name local copies."""
-        path = SHIPPED if model is None else FilePath(model)
-        return cls(load_model(path, choose_device(device), encoder), detector)
+        return cls(load_model(model_file(model), choose_device(device), encoder), detector)
 
     def __call__(
         self, image: Source | Sequence[Source], question: str | Sequence[str], top_k: int = 5
@@ -82,7 +71,7 @@ class Pipeline:
             try:
                 [ranked] = self._answer(source, [questions[position if is_many else 0]], top_k)
             except InputError as error:
-                ranked = [Answer(answer=None, score=0.0, walk="", paths=[], error=str(error))]
+                ranked = [{**no_answer(None), "error": str(error)}]
             results.append([{**answer, "image": name} for answer in ranked])
         return results
 
@@ -118,14 +107,4 @@ class Pipeline:
 
     def _answer(self, image: Source, questions: Sequence[Words], top_k: int) -> list[list[Answer]]:
         pairs = zip(self.facts(image, questions), questions, strict=True)
-        return list(map(_explained, judge(self.model.agent, pairs, top_k)))
-
-
-def _explained(judged: Judged) -> list[Answer]:
-    explainer, answers = Explainer(judged), []
-    for ranked in judged.answers:
-        walk, paths = explainer.explain(ranked)
-        answers.append(
-            Answer(answer=ranked.text, score=round(ranked.chance, 4), walk=walk, paths=paths)
-        )
-    return answers or [Answer(answer=NO_ANSWER, score=0.0, walk=NO_OBJECTS, paths=[])]
+        return list(map(worded_answers, judge(self.model.agent, pairs, top_k), questions))

@@ -1,69 +1,70 @@
 """Answers in order of the chance that the agent's episode gives them."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
-from typing import NamedTuple
+from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
 import torch
 
+from reasoning.walk.hopper import Hopper
 from reasoning.walk.readout import (
     FIRST_COUNT,
     MAX_COUNT,
-    Evidence,
     Kind,
+    last_objects,
     outcomes_by_kind,
     weigh_evidence,
 )
-from vqa.agent import Agent, Run, outcome_texts
+from vqa.agent import Agent, Run, look_ahead, outcome_texts
+from vqa.beam_ranking import judge_by_beam
 from vqa.facts import Facts
+from vqa.judgement import Judged, Ranked, Weighing
 from vqa.words import Words
 
-NO_ANSWER = "unknown"  # when the graph has nothing to walk to
-_BATCH_ACTIONS = 60_000
-_BATCH_QUESTIONS = 128
+_BATCH_ACTIONS, _BATCH_QUESTIONS = 90_000, 128
+_WINDOW = 6  # batches sorted together by length, so that little is padding
 _NEGLIGIBLE = 1e-4  # of the best answer's chance
 
-
-class Ranked(NamedTuple):
-    text: str
-    chance: float
-    kind: Kind
-    outcome: int
+Pair = tuple[Facts, Words]
 
 
-class Judged(NamedTuple):
-    """One question's answers, with the batch's tensors that an explanation reads."""
-
-    answers: list[Ranked]
-    facts: Facts
-    run: Run
-    evidence: Evidence
-    row: int
-
-
-def judge(agent: Agent, pairs: Iterable[tuple[Facts, Words]], top_k: int = 1) -> Iterator[Judged]:
-    """The best answers for each pair, in order. The list is empty if there is no walk."""
-    for batch in _batches(pairs):
-        facts, questions = zip(*batch, strict=True)
-        with torch.inference_mode():
-            run = agent.run(facts, questions)
-            evidence = weigh_evidence(run.arenas, run.flow, run.scores.criteria)
-            by_kind = outcomes_by_kind(run.arenas, run.flow, evidence, run.num_labels)
-            chances = (by_kind * run.scores.criteria.kind.exp()[..., None]).cpu().numpy()
-            kinds = run.scores.criteria.kind.argmax(dim=1).tolist()
-        for row, (item, found) in enumerate(zip(facts, evidence.found.tolist(), strict=True)):
-            is_lost = kinds[row] <= Kind.EDGE and not item.arena.is_entity.any()
-            answers = [] if is_lost else _rank(chances[row], found, item, top_k)
-            for rank, answer in enumerate(answers):
-                if answer.outcome == FIRST_COUNT + MAX_COUNT:  # which stands for that many or more
-                    ends = int((evidence.counted[run.arenas.node_graph == row] > 0.5).sum())
-                    answers[rank] = answer._replace(text=str(max(ends, MAX_COUNT)))
-            yield Judged(answers, item, run, evidence, row)
+def judge(agent: Agent, pairs: Iterable[Pair], top_k: int = 1) -> Iterator[Judged]:
+    """The best answers for each pair, in order."""
+    for window in _batches(pairs, _WINDOW):
+        order = sorted(range(len(window)), key=lambda row: len(window[row][1]))
+        batches = _batches(window[row] for row in order)
+        results = (judged for batch in batches for judged in _judge_batch(agent, batch, top_k))
+        by_row = dict(zip(order, results, strict=True))
+        yield from map(by_row.pop, range(len(window)))
 
 
-def best_text(judged: Judged) -> str:
-    return judged.answers[0].text if judged.answers else NO_ANSWER
+@torch.inference_mode()
+def _judge_batch(agent: Agent, batch: Sequence[Pair], top_k: int) -> list[Judged]:
+    facts, questions = zip(*batch, strict=True)
+    arenas, queries = agent.inputs(facts, questions)
+    if isinstance(agent.policy, Hopper):
+        return judge_by_beam(agent.policy, arenas, queries, facts, top_k)
+    return _judge_all_walks(look_ahead(agent.policy, arenas, queries), facts, top_k)
+
+
+def _judge_all_walks(run: Run, facts: Sequence[Facts], top_k: int) -> list[Judged]:
+    arenas, criteria = run.arenas, run.scores.criteria
+    evidence = weigh_evidence(arenas, run.flow, criteria)
+    by_kind = outcomes_by_kind(arenas, run.flow, evidence, run.num_labels)
+    chances = (by_kind * criteria.kind.exp()[..., None]).cpu().numpy()
+    kinds, found = criteria.kind.argmax(dim=1).tolist(), evidence.found.tolist()
+    attention = last_objects(arenas, run.flow, criteria).cpu().numpy()
+    results = []
+    for row, (item, hub) in enumerate(zip(facts, arenas.hub.tolist(), strict=True)):
+        nodes = slice(hub - item.arena.hub, hub + 1)
+        is_lost = kinds[row] <= Kind.EDGE and not item.arena.is_entity.any()
+        answers = [] if is_lost else _rank(chances[row], found[row], item, top_k)
+        for rank, answer in enumerate(answers):
+            if answer.outcome == FIRST_COUNT + MAX_COUNT:  # which stands for that many or more
+                ends = int((evidence.counted[nodes] > 0.5).sum())
+                answers[rank] = answer._replace(text=str(max(ends, MAX_COUNT)))
+        results.append(Judged(answers, item, attention[nodes], Weighing(run, evidence, row)))
+    return results
 
 
 def _rank(chances: np.ndarray, found: float, facts: Facts, top_k: int) -> list[Ranked]:
@@ -84,14 +85,14 @@ def _rank(chances: np.ndarray, found: float, facts: Facts, top_k: int) -> list[R
     return [answer._replace(chance=min(answer.chance * found, 1.0)) for answer in ranked[:top_k]]
 
 
-def _batches(pairs: Iterable[tuple[Facts, Words]]) -> Iterator[list[tuple[Facts, Words]]]:
+def _batches(pairs: Iterable[Pair], scale: int = 1) -> Iterator[list[Pair]]:
     """Batches of bounded memory. They are padded to their largest graph, so that one counts."""
-    batch: list[tuple[Facts, Words]] = []
+    batch: list[Pair] = []
     largest = 0
     for pair in pairs:
         size = len(pair[0].arena.confidence)
-        if len(batch) == _BATCH_QUESTIONS or (
-            batch and len(batch) * max(largest, size) > _BATCH_ACTIONS
+        if len(batch) == scale * _BATCH_QUESTIONS or (
+            len(batch) * max(largest, size) > scale * _BATCH_ACTIONS
         ):
             yield batch
             batch, largest = [], 0

@@ -12,13 +12,14 @@ from torch import Tensor
 from reasoning.errors import InputError
 from reasoning.files import write_atomically
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 MODEL_FILE = "model.safetensors"
 
 
 class Checkpoint(NamedTuple):
     tensors: dict[str, Tensor]
     description: dict[str, Any]
+    version: int = FORMAT_VERSION  # of the file that it was read from
 
 
 def save_checkpoint(path: Path, kind: str, checkpoint: Checkpoint) -> None:
@@ -33,10 +34,13 @@ def save_checkpoint(path: Path, kind: str, checkpoint: Checkpoint) -> None:
     write_atomically(path, save(tensors, metadata))
 
 
+def checkpoint_file(path: Path) -> Path:
+    return path / MODEL_FILE if path.is_dir() else path
+
+
 def load_checkpoint(path: Path, kind: str) -> Checkpoint:
     """Read a checkpoint file, or a folder's model file, onto the CPU."""
-    if path.is_dir():
-        path = path / MODEL_FILE
+    path = checkpoint_file(path)
     if not path.is_file():
         raise InputError(f"{path}: no such checkpoint")
     try:
@@ -51,7 +55,7 @@ def load_checkpoint(path: Path, kind: str) -> Checkpoint:
                 )
             # Copies, because Windows cannot replace a file that is still mapped.
             tensors = {name: file.get_tensor(name).clone() for name in file.keys()}  # noqa: SIM118
-            return Checkpoint(tensors, json.loads(metadata["description"]))
+            return Checkpoint(tensors, json.loads(metadata["description"]), version)
     except (SafetensorError, OSError, KeyError, json.JSONDecodeError) as error:
         raise InputError(f"{path}: not a readable checkpoint ({error})") from error
 

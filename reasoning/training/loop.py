@@ -1,25 +1,30 @@
-"""The one training loop: AdamW with warm-up and decay, validation, and exact resumption."""
+"""The one training loop: AdamW with warm-up and decay, validation, and exact resumption.
+
+Under `torchrun` each process learns from batches of its own, and the gradients are averaged.
+"""
 
 import logging
-from collections.abc import Callable
+import time
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+from statistics import fmean
+from typing import NamedTuple
 
 import torch
 from torch import Tensor, nn
+from torch.nn.parallel import DistributedDataParallel
 from tqdm import tqdm
 
+from reasoning import team
 from reasoning.errors import InputError
-from reasoning.training.checkpoint import (
-    Checkpoint,
-    load_checkpoint,
-    save_checkpoint,
-    under_prefix,
-    with_prefix,
-)
+from reasoning.files import naming_write_errors
+from reasoning.training.state import restore_state, save_state
 
 log = logging.getLogger(__name__)
-_STATE_KIND = "training state"
+_SAVE_SECONDS = 60
+_CURVE_STEPS = 10
 
 
 @dataclass(frozen=True)
@@ -32,58 +37,95 @@ class LoopConfig:
     seed: int = 0
 
 
+class Validation(NamedTuple):
+    figures: Callable[[], Mapping[str, float]]  # by name; their mean is maximised
+    keep: Callable[[], None]  # called when that mean is the best so far
+    keep_after: int = 0  # steps, until which the model is not fit to keep
+
+
 def train(
     model: nn.Module,
     loss_at: Callable[[int], Tensor],
     config: LoopConfig,
     *,
     title: str,
-    validate: Callable[[int], float | None] | None = None,
-    keep_best: Callable[[], None] | None = None,
-    state_file: Path | None = None,
+    validation: Validation | None = None,
+    folder: Path | None = None,
 ) -> None:
-    """Minimise `loss_at(step)`, which must depend only on the step and torch's seed.
+    """Minimise `loss_at(step)`, which must depend only on the step, the rank and torch's seed.
 
-    `validate(step)` gives a figure to maximise, or None while the model is not fit to keep;
-    `keep_best` is called when it improves. An existing `state_file` is resumed from.
+    `folder` gets TensorBoard curves and the state, and a state found there is resumed from.
     """
     parameters = [parameter for parameter in model.parameters() if parameter.requires_grad]
+    optimiser = _optimiser(parameters, config)
+    state_file = folder and folder / f"{title}.state.safetensors"
+    start, best = 0, None
+    if state_file and state_file.exists():
+        start, best = restore_state(state_file, model, optimiser)
+    objective: nn.Module = _Objective(model, loss_at)
+    if team.size() > 1:
+        objective = DistributedDataParallel(objective, find_unused_parameters=True)
+
+    losses, saved_at = [], time.monotonic()
+    hidden = None if team.is_leader() else True
+    progress = tqdm(range(start, config.steps), title, config.steps, initial=start, disable=hidden)
+    with _curves(folder and folder / "curves" / title, start) as plot:
+        for step in progress:
+            torch.manual_seed(config.seed * 1_000_003 + step + (team.rank() << 24))
+            rate = config.learning_rate * _schedule(step / config.steps, 1 / config.steps)
+            for group in optimiser.param_groups:
+                group["lr"] = rate
+            model.train()
+            loss = objective(step)
+            optimiser.zero_grad()
+            loss.backward()
+            if not nn.utils.clip_grad_norm_(parameters, config.max_gradient_norm).isfinite():
+                raise InputError(f"{title} diverged at step {step}; lower the learning rate")
+            optimiser.step()
+            if not team.is_leader():
+                continue
+
+            done = step + 1
+            losses.append(loss.item())
+            is_due = done == config.steps or done % (config.validate_every or config.steps) == 0
+            if is_due or done % _CURVE_STEPS == 0:
+                plot({"loss": fmean(losses[-_CURVE_STEPS:]), "learning rate": rate}, done)
+                progress.set_postfix(loss=f"{fmean(losses[-_CURVE_STEPS:]):.3f}", refresh=False)
+            if is_due:
+                model.eval()
+                figures = validation.figures() if validation else {}
+                plot({f"validation/{name}": figure for name, figure in figures.items()}, done)
+                marks = "".join(f", {name} {figure:.3f}" for name, figure in figures.items())
+                log.info("%s: step %d, loss %.3f%s", title, done, fmean(losses), marks)
+                losses.clear()
+                mean = fmean(figures.values() or [0])
+                if validation and done > validation.keep_after and (best is None or mean >= best):
+                    best = mean
+                    validation.keep()
+            if state_file and (is_due or time.monotonic() > saved_at + _SAVE_SECONDS):
+                save_state(state_file, model, optimiser, done, best)
+                saved_at = time.monotonic()
+    model.eval()
+    team.wait()  # for the leader's last files
+
+
+class _Objective(nn.Module):
+    """The loss as a module's forward pass, which is where DistributedDataParallel hooks in."""
+
+    def __init__(self, model: nn.Module, loss_at: Callable[[int], Tensor]) -> None:
+        super().__init__()
+        self.model, self.loss_at = model, loss_at
+
+    def forward(self, step: int) -> Tensor:
+        return self.loss_at(step)
+
+
+def _optimiser(parameters: list[nn.Parameter], config: LoopConfig) -> torch.optim.Optimizer:
     groups = [
         {"params": [p for p in parameters if p.ndim > 1], "weight_decay": config.weight_decay},
         {"params": [p for p in parameters if p.ndim <= 1], "weight_decay": 0.0},
     ]
-    optimiser = torch.optim.AdamW(groups, betas=(0.9, 0.98), fused=True)
-    start, best = 0, None
-    if state_file is not None and state_file.exists():
-        start, best = _restore(state_file, model, optimiser)
-
-    losses = []
-    progress = tqdm(range(start, config.steps), title, config.steps, initial=start, disable=None)
-    for step in progress:
-        torch.manual_seed(config.seed * 1_000_003 + step)
-        model.train()
-        for group in optimiser.param_groups:
-            group["lr"] = config.learning_rate * _schedule(step / config.steps, 1 / config.steps)
-        loss = loss_at(step)
-        optimiser.zero_grad()
-        loss.backward()
-        if not nn.utils.clip_grad_norm_(parameters, config.max_gradient_norm).isfinite():
-            raise InputError(f"{title} diverged at step {step}; lower the learning rate")
-        optimiser.step()
-        losses.append(loss.item())
-
-        done = step + 1
-        if done == config.steps or (config.validate_every and done % config.validate_every == 0):
-            model.eval()
-            log.info("%s: step %d, loss %.3f", title, done, sum(losses) / len(losses))
-            losses.clear()
-            figure = validate(done) if validate else None
-            if keep_best and figure is not None and (best is None or figure >= best):
-                best = figure
-                keep_best()
-            if state_file is not None:
-                _save(state_file, model, optimiser, done, best)
-    model.eval()
+    return torch.optim.AdamW(groups, betas=(0.9, 0.98), fused=True)
 
 
 def _schedule(progress: float, step: float) -> float:
@@ -91,23 +133,18 @@ def _schedule(progress: float, step: float) -> float:
     return min((progress + step) / 0.02, 1.0, (1 - progress) / 0.6)
 
 
-def _save(
-    path: Path, model: nn.Module, optimiser: torch.optim.Optimizer, step: int, best: float | None
-) -> None:
-    tensors = with_prefix("model", model.state_dict())
-    for index, moments in optimiser.state_dict()["state"].items():
-        tensors |= with_prefix(f"optimiser.{index}", moments)
-    save_checkpoint(path, _STATE_KIND, Checkpoint(tensors, {"step": step, "best": best}))
+@contextmanager
+def _curves(folder: Path | None, start: int) -> Iterator[Callable[[dict[str, float], int], None]]:
+    """Plots figures at a step. Points after `start`, left by a killed run, are dropped."""
+    if folder is None or not team.is_leader():
+        yield lambda figures, step: None
+        return
+    from torch.utils.tensorboard import SummaryWriter
 
+    def plot(figures: dict[str, float], step: int) -> None:
+        for name, figure in figures.items():
+            writer.add_scalar(name, figure, step)
+        writer.flush()
 
-def _restore(
-    path: Path, model: nn.Module, optimiser: torch.optim.Optimizer
-) -> tuple[int, float | None]:
-    tensors, description = load_checkpoint(path, _STATE_KIND)
-    model.load_state_dict(under_prefix("model", tensors))
-    state = optimiser.state_dict()
-    for name, value in under_prefix("optimiser", tensors).items():
-        index, moment = name.split(".")
-        state["state"].setdefault(int(index), {})[moment] = value
-    optimiser.load_state_dict(state)
-    return description["step"], description["best"]
+    with naming_write_errors(folder), SummaryWriter(str(folder), purge_step=start + 1) as writer:
+        yield plot

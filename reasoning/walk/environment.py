@@ -33,6 +33,7 @@ class Arena:
     is_entity: np.ndarray  # [nodes]
     presence: np.ndarray  # [nodes] chance that the node exists
     features: np.ndarray  # [nodes, width]
+    boxes: np.ndarray  # [nodes, 4] as fractions of the canvas; 0 for no box
     top_label: np.ndarray  # [nodes]
     naming: np.ndarray  # [2, namings] node and label
     naming_share: np.ndarray  # [namings] sums to 1 for each node
@@ -79,6 +80,9 @@ def build_arena(
     is_testable[: graph.num_edges] = False if testable is None else testable
 
     features = np.zeros((hub, 0)) if graph.features is None else graph.features
+    boxes = np.zeros((hub + 1, 4), dtype=np.float32)
+    if graph.boxes is not None and graph.canvas is not None:
+        boxes[:hub] = np.nan_to_num(graph.boxes) / (*graph.canvas, *graph.canvas)
     return Arena(
         labels=[
             "",
@@ -88,6 +92,7 @@ def build_arena(
         is_entity=np.append(is_entity, False),
         presence=np.append(presence, 1).astype(np.float32),
         features=np.pad(features, ((0, 1), (0, 0))).astype(np.float32),
+        boxes=boxes,
         top_label=np.append(node_label[rank == 0], 0),
         naming=np.stack([np.append(named, hub), np.append(node_label, 0)]).astype(np.int32),
         naming_share=np.append(graph.label_weight[named, rank] / presence[named], np.float32(1)),
@@ -106,6 +111,7 @@ class Arenas(NamedTuple):
     is_entity: Tensor
     presence: Tensor
     features: Tensor
+    boxes: Tensor
     top_label: Tensor
     named_node: Tensor  # [namings]
     naming_label: Tensor
@@ -147,6 +153,7 @@ def batch_arenas(arenas: Sequence[Arena], device: torch.device | str = "cpu") ->
         joined("is_entity"),
         joined("presence"),
         joined("features"),
+        joined("boxes"),
         joined("top_label") + first_label[node_graph],
         named_node + first_node[naming_graph],
         naming_label + first_label[naming_graph],

@@ -5,22 +5,28 @@ The plan is drawn once for each query, so both estimators train it by REINFORCE.
 [graphs, outcomes], and each loss is [graphs].
 """
 
+from typing import NamedTuple
+
 import torch
 from torch import Tensor
-from torch_geometric.utils import scatter
+from torch.nn import functional as F
 
 from reasoning.walk.environment import Arenas
-from reasoning.walk.paths import Flow, action_log_probs
+from reasoning.walk.hopper import Hops
+from reasoning.walk.paths import IMPOSSIBLE, Flow, action_log_probs
 from reasoning.walk.plan import log_chance_of
 from reasoning.walk.policy import Scores
 from reasoning.walk.readout import (
     ABSTAIN,
     FIRST_LABEL,
+    NO,
+    YES,
     Kind,
     labels_read,
     outcomes_by_kind,
     weigh_evidence,
 )
+from reasoning.walk.rollouts import Exits, Options, Walkers, sample, walk
 
 _HOPELESS = 1e-4  # caps the pull of a wrongly labelled example
 
@@ -48,7 +54,7 @@ def sampled_loss(
 
     kind = scores.criteria.kind.exp().multinomial(rollouts, replacement=True)
     found = torch.rand(kind.shape, device=kind.device) < evidence.found[:, None]
-    last_action, walk_log_prob = sample_walks(arenas, scores.actions[..., :1], rollouts)
+    last_action, walk_log_prob = _sample_walks(arenas, scores.actions, rollouts)
     label = labels_read(arenas)[kind.clamp(max=Kind.EDGE), last_action] % num_labels
     verdicts = (
         outcomes_by_kind(arenas, flow, evidence, num_labels)[graph, kind, :FIRST_LABEL] + 1e-9
@@ -77,18 +83,43 @@ def _plan_loss(scores: Scores, reward: Tensor) -> Tensor:
     return -(reward - reward.mean()).detach() * (log_prob - log_prob.detach())
 
 
-def sample_walks(arenas: Arenas, scores: Tensor, rollouts: int) -> tuple[Tensor, Tensor]:
-    """Roll out one walk's policy. Gives [graphs, rollouts] last actions and log-chances."""
-    position = arenas.hub[:, None].expand(-1, rollouts)
-    numbers = torch.arange(len(arenas.source), device=scores.device)[:, None]
-    log_prob = scores.new_zeros(position.shape)
-    for log_probs in action_log_probs(arenas, scores):
-        # Gumbel-max draws from each rollout's own set of actions at once.
-        noise = -log_probs.new_empty(len(numbers), rollouts).exponential_().clamp(min=1e-20).log()
-        is_open = arenas.source[:, None] == position[arenas.action_graph]
-        draws = (log_probs.detach() + noise).where(is_open, -torch.inf)
-        best = scatter(draws, arenas.action_graph, reduce="max")[arenas.action_graph]
-        action = scatter(numbers * (draws == best), arenas.action_graph, reduce="max")
-        log_prob = log_prob + log_probs[action, 0]
-        position = arenas.target[action]
-    return action, log_prob
+def reinforce_loss(walkers: Walkers, reward: Tensor, entropy_bonus: float) -> Tensor:
+    """REINFORCE as published: the baseline is the batch's mean reward, and is scaled out too."""
+    advantage = (reward - reward.mean()) / (reward.std(correction=0) + 1e-6)
+    entropy = walkers.entropy.mean() / walkers.actions.shape[1]
+    return -(advantage * walkers.log_prob).mean() - entropy_bonus * entropy
+
+
+def hopper_loss(hops: Hops, rewards: Tensor, entropy_bonus: float) -> Tensor:
+    """One number for the batch. Open and yes/no queries have a baseline each."""
+    loss = F.binary_cross_entropy_with_logits(hops.is_yes_no, is_yes_no(rewards).float())
+    for walkers, outcomes in hops.episodes:
+        loss = loss + reinforce_loss(walkers, rewards[walkers.query, outcomes], entropy_bonus)
+    return loss
+
+
+def is_yes_no(rewards: Tensor) -> Tensor:
+    return rewards[:, [NO, YES]].any(dim=1)
+
+
+class _LookAhead(NamedTuple):
+    """The look-ahead policy, step by step. It has no memory."""
+
+    log_probs: Tensor  # [steps, actions + 1]; the last column is for REST
+
+    def logits(self, walkers: Walkers, options: Options) -> Tensor:
+        return self.log_probs[walkers.actions.shape[1], options.action]
+
+    def remember(self, walkers: Walkers) -> Tensor:
+        return walkers.memory
+
+
+def _sample_walks(arenas: Arenas, scores: Tensor, rollouts: int) -> tuple[Tensor, Tensor]:
+    """Roll out the first walk. Gives [graphs, rollouts] last actions and log-chances."""
+    policy = _LookAhead(
+        F.pad(action_log_probs(arenas, scores[..., :1])[..., 0], (0, 1), value=IMPOSSIBLE)
+    )
+    query = torch.arange(arenas.num_graphs, device=scores.device).repeat_interleave(rollouts)
+    walkers = Walkers.start(query, arenas.hub[query], scores.new_zeros(len(query), 0))
+    walkers = walk(walkers, Exits(arenas), policy, sample, len(scores))
+    return walkers.actions[:, -1].view(-1, rollouts), walkers.log_prob.view(-1, rollouts)

@@ -5,10 +5,10 @@ from torch import Tensor, nn
 from torch_geometric.nn import GATv2Conv
 from torch_geometric.utils import scatter
 
+from reasoning.walk.config import HEADS
 from reasoning.walk.environment import Arenas, Move
 from reasoning.walk.query import Queries, Reading
 
-HEADS = 4
 MIN_CONFIDENCE = 0.5  # fainter edges are most of a soft graph, and say little about context
 
 

@@ -17,11 +17,18 @@ WALKS = 2  # the second serves "and", "or" and comparisons
 
 
 class Filter(IntEnum):
-    """What a step asks of its node's values."""
+    """What a step asks of its node's values, or of its box."""
 
     NONE = 0
     HAS = 1
     LACKS = 2
+    BETWEEN = 3
+    LARGEST = 4
+    SMALLEST = 5
+    LEFTMOST = 6
+    RIGHTMOST = 7
+    HIGHEST = 8
+    LOWEST = 9
 
 
 class Choice(NamedTuple):
@@ -68,6 +75,7 @@ class Planner(nn.Module):
         self.gates = nn.Linear(width, sum(self.sizes))
         with torch.no_grad():  # most steps move, and test nothing
             self.gates.bias[[1, 3]] += 1
+            self.gates.bias[3 + Filter.BETWEEN : 3 + len(Filter)] -= 2
 
     def forward(self, steps: Tensor) -> Plan:
         logits = 2 * self.gates(steps).unflatten(1, (WALKS, -1))

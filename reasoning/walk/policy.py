@@ -1,12 +1,11 @@
 """The policy's scores: how well each action fits each step of each walk.
 
 An action's score is a sum of log-chances: that its edge has the label the step wants, that its
-target has the wanted name, that the target passes the step's filter (has, or lacks, some value),
+target has the wanted name, that the target passes the step's filter (on its values or its box),
 that the target fits in context, and that edge and target are really there. A "slot" is one step of
 one walk.
 """
 
-from dataclasses import dataclass
 from typing import NamedTuple
 
 import torch
@@ -14,29 +13,22 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 from torch_geometric.utils import scatter, to_dense_batch
 
+from reasoning.devices import mixed_precision
+from reasoning.walk.config import WalkerConfig
 from reasoning.walk.doubt import Doubt, DoubtHead
 from reasoning.walk.environment import Arenas, Move
 from reasoning.walk.gat import ContextGat
+from reasoning.walk.layout import layout_scores
 from reasoning.walk.paths import IMPOSSIBLE
 from reasoning.walk.plan import WALKS, Filter, Plan, Planner
-from reasoning.walk.query import Queries, QueryReader, Reading
+from reasoning.walk.query import Queries, QueryReader, Reading, label_encoder
 from reasoning.walk.readout import Criteria, CriteriaHead
 
-_ROLES = 3  # a step asks for an edge label, a name, and a value to filter by
+# A step asks for an edge label, a name, and a value to filter by. "Between" has no use for the
+# first and the last, and names its two landmarks with them.
+_ROLES = 3
 _MATCH_GAIN = 8.0  # lets an exact match outweigh everything else from the first update
 _TINY = 1e-12
-
-
-@dataclass(frozen=True)
-class WalkerConfig:
-    steps: int = 4
-    width: int = 160
-    reader_layers: int = 3
-    gat_width: int = 48
-    gat_layers: int = 2  # 0 leaves the GAT out
-    # The share of training batches without the GAT. It could do a step's work unseen, and then
-    # the walk would not show the reason.
-    gat_dropout: float = 0.5
 
 
 class Scores(NamedTuple):
@@ -44,6 +36,7 @@ class Scores(NamedTuple):
     criteria: Criteria
     plan: Plan
     names: Tensor  # [nodes, walks, steps] log-chance that the node has the step's name
+    layout: Tensor  # [nodes, walks, steps] log-chance that its box passes the step's filter
     # What the steps looked for, so that an explanation can name it.
     edge_fit: Tensor  # [graphs * labels, walks, steps]
     name_fit: Tensor  # [graphs * labels, walks, steps]
@@ -57,12 +50,7 @@ class Policy(nn.Module):
         super().__init__()
         width, self.config = config.width, config
         self.reader = QueryReader(text_width, width, config.reader_layers, WALKS * config.steps)
-        self.label = nn.Sequential(
-            nn.LayerNorm(text_width),
-            nn.Linear(text_width, width),
-            nn.GELU(),
-            nn.Linear(width, width),
-        )
+        self.label = label_encoder(text_width, width)
         self.attend = nn.Linear(width, _ROLES * width)
         self.role = nn.Parameter(torch.zeros(_ROLES, 1, width))
         self.want = nn.Linear(width, width)
@@ -84,7 +72,7 @@ class Policy(nn.Module):
         self, arenas: Arenas, queries: Queries, dtype: torch.dtype = torch.float32
     ) -> Scores:
         """`dtype` is the precision of the reader; scores are always float32."""
-        with torch.autocast(arenas.hub.device.type, dtype, enabled=dtype != torch.float32):
+        with mixed_precision(arenas.hub.device, dtype):
             reading = self.reader(queries)
             labels = self.label(queries.label_vectors).float()
         doubt = self.doubt(arenas, reading)
@@ -98,7 +86,14 @@ class Policy(nn.Module):
 
         names = _name_scores(arenas, name_fit)
         filters = _filter_scores(arenas, value_fit, each_node(plan.filters.chosen.flatten(1)))
-        nodes = each_node(doubt.name) * names + each_node(doubt.filter) * filters
+        layout = layout_scores(
+            arenas,
+            plan.filters.chosen.flatten(1),
+            lambda: torch.stack(
+                [_name_scores(arenas, f.sigmoid()) for f in fit.flatten(1, 2)]
+            ).exp(),
+        )
+        nodes = each_node(doubt.name) * names + each_node(doubt.filter) * (filters + layout)
         is_dropped = self.training and torch.rand(()) < self.config.gat_dropout
         if self.gat is not None and not is_dropped:
             context = self._context_scores(
@@ -117,6 +112,7 @@ class Policy(nn.Module):
             criteria=self.criteria(reading, doubt),
             plan=plan,
             names=names.unflatten(1, split),
+            layout=layout.unflatten(1, split),
             edge_fit=edge_fit.sigmoid().unflatten(1, split),
             name_fit=name_fit.unflatten(1, split),
             value_fit=value_fit.unflatten(1, split),

@@ -6,6 +6,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn.attention import SDPBackend, sdpa_kernel
 
+from reasoning.walk.config import HEADS
+
 
 class Queries(NamedTuple):
     """A batch of queries, each beside the labels of its arena."""
@@ -23,6 +25,13 @@ class Reading(NamedTuple):
     summary: Tensor  # [graphs, width]
 
 
+def label_encoder(text_width: int, width: int) -> nn.Module:
+    """From a label's frozen text embedding to the reader's width."""
+    return nn.Sequential(
+        nn.LayerNorm(text_width), nn.Linear(text_width, width), nn.GELU(), nn.Linear(width, width)
+    )
+
+
 class QueryReader(nn.Module):
     """A transformer over the tokens and one learned slot for each step of each walk."""
 
@@ -35,7 +44,9 @@ class QueryReader(nn.Module):
         # Word order is what tells subject from object, so it gets a path of its own.
         self.neighbours = nn.Conv1d(width, width, kernel_size=5, padding=2, groups=width)
         self.layers = nn.ModuleList(
-            nn.TransformerEncoderLayer(width, 4, 2 * width, 0.0, batch_first=True, norm_first=True)
+            nn.TransformerEncoderLayer(
+                width, HEADS, 2 * width, 0.0, batch_first=True, norm_first=True
+            )
             for _ in range(layers)
         )
         self.norm = nn.LayerNorm(width)

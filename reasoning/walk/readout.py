@@ -121,6 +121,15 @@ def labels_read(arenas: Arenas) -> Tensor:
     return torch.stack([arenas.top_label[arenas.target], arenas.label])
 
 
+def last_objects(arenas: Arenas, flow: Flow, criteria: Criteria) -> Tensor:
+    """[nodes] the chance of being the last entity on a walk, averaged over the walks read."""
+    finish = flow.last_actions - flow.totals[arenas.action_graph, :, -1]
+    shares = criteria.walks_used / criteria.walks_used.sum(dim=1, keepdim=True)
+    chances = (finish.clamp(_FLOOR / 2, 0).exp() * shares[arenas.action_graph]).sum(dim=1)
+    node = arenas.target.where(arenas.is_entity[arenas.target], arenas.source)
+    return scatter(chances, node, dim_size=arenas.num_nodes) * arenas.is_entity
+
+
 def outcomes_by_kind(arenas: Arenas, flow: Flow, evidence: Evidence, num_labels: int) -> Tensor:
     """[graphs, kinds, outcomes] exact chances, given the kind and that the premise was found."""
     graphs = arenas.num_graphs

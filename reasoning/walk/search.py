@@ -17,6 +17,7 @@ class BestWalks:
             nodes = np.full_like(nodes, -np.inf)
             np.maximum.at(nodes, self._target, self._prefixes[-1])
         self.end_scores = nodes  # [nodes] of the best walk that finishes on each
+        self.finish_scores = self._prefixes[-1]  # [actions] likewise
 
     def finishing_with(self, allowed: np.ndarray) -> list[int]:
         """The actions of the best walk whose last action is in the [actions] mask."""

@@ -3,16 +3,17 @@ import os
 import pytest
 import torch
 from safetensors.torch import save_file
+from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 from reasoning.devices import choose_device
 from reasoning.errors import InputError
 from reasoning.files import write_atomically
 from reasoning.training.checkpoint import Checkpoint, load_checkpoint, save_checkpoint
 from reasoning.training.config import override
-from reasoning.training.loop import LoopConfig, train
+from reasoning.training.loop import LoopConfig, Validation, train
 
 
-def fit(state_file=None, stop_at=None, **hooks):
+def fit(folder=None, stop_at=None, validation=None):
     torch.manual_seed(0)
     model = torch.nn.Linear(3, 1)
 
@@ -23,30 +24,36 @@ def fit(state_file=None, stop_at=None, **hooks):
         return (model(inputs)[:, 0] - inputs @ torch.tensor([1.0, -2, 3])).square().mean()
 
     config = LoopConfig(steps=200, learning_rate=0.1, weight_decay=0.0, validate_every=50)
-    train(model, loss_at, config, title="test", state_file=state_file, **hooks)
+    train(model, loss_at, config, title="test", folder=folder, validation=validation)
     return model.weight[0].tolist()
 
 
 def test_a_resumed_run_equals_an_unbroken_one(tmp_path):
     with pytest.raises(KeyboardInterrupt):
-        fit(tmp_path / "state", stop_at=70)
-    assert fit(tmp_path / "state", stop_at=10) == fit() == pytest.approx([1, -2, 3], abs=0.01)
+        fit(tmp_path, stop_at=70)
+    assert fit(tmp_path, stop_at=10) == fit() == pytest.approx([1, -2, 3], abs=0.01)
 
 
-def test_only_improvements_are_kept():
-    figures, events = {50: None, 100: 0.7, 150: 0.9, 200: 0.8}, []
-    fit(
-        validate=lambda step: events.append(step) or figures[step],
-        keep_best=lambda: events.append("keep"),
-    )
-    assert events == [50, 100, "keep", 150, "keep", 200]
+def test_only_improvements_are_kept_and_all_is_plotted(tmp_path):
+    figures, events = iter([1.0, 0.5, 0.75, 0.625]), []
+
+    def validate():
+        events.append(next(figures))
+        return {"accuracy": events[-1]}
+
+    fit(tmp_path, validation=Validation(validate, lambda: events.append("keep"), keep_after=50))
+    assert events == [1.0, 0.5, "keep", 0.75, "keep", 0.625]
+    curves = EventAccumulator(str(tmp_path / "curves" / "test")).Reload()
+    points = [(point.step, point.value) for point in curves.Scalars("validation/accuracy")]
+    assert points == [(50, 1.0), (100, 0.5), (150, 0.75), (200, 0.625)]
+    assert curves.Scalars("loss")[-1].value < 0.01 < curves.Scalars("loss")[0].value
 
 
 def test_checkpoint_round_trip(tmp_path):
     save_checkpoint(
         tmp_path / "model.safetensors", "toy", Checkpoint({"w": torch.eye(2)}, {"é": 1})
     )
-    tensors, description = load_checkpoint(tmp_path, "toy")
+    tensors, description, _ = load_checkpoint(tmp_path, "toy")
     assert (tensors["w"].tolist(), description) == ([[1, 0], [0, 1]], {"é": 1})
 
 
@@ -54,8 +61,8 @@ def test_bad_checkpoints_are_refused_with_the_cause(tmp_path):
     path = tmp_path / "model.safetensors"
     with pytest.raises(InputError, match="no such checkpoint"):
         load_checkpoint(tmp_path, "toy")
-    save_file({}, path, {"kind": "toy", "format_version": "2"})
-    with pytest.raises(InputError, match="version 2 needs a newer release"):
+    save_file({}, path, {"kind": "toy", "format_version": "99"})
+    with pytest.raises(InputError, match="version 99 needs a newer release"):
         load_checkpoint(path, "toy")
     with pytest.raises(InputError, match="not a game checkpoint"):
         load_checkpoint(path, "game")

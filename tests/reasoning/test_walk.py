@@ -8,10 +8,11 @@ from hypothesis import strategies as st
 
 from reasoning.graph import Graph
 from reasoning.training.loop import LoopConfig, train
+from reasoning.walk.config import WalkerConfig
 from reasoning.walk.environment import Move, batch_arenas, build_arena
 from reasoning.walk.estimators import exact_loss, expected_reward, sampled_loss
 from reasoning.walk.paths import action_log_probs, sum_walks
-from reasoning.walk.policy import Policy, WalkerConfig
+from reasoning.walk.policy import Policy
 from reasoning.walk.query import Queries
 from reasoning.walk.readout import FIRST_LABEL, YES, outcomes_by_kind, weigh_evidence
 from reasoning.walk.readout import _count_chances as count_chances
@@ -119,6 +120,7 @@ def test_the_sampled_gradient_estimates_the_exact_one():
     rewards[:, FIRST_LABEL + arena.labels.index("bob")] = 1
     rewards[:, YES] = 0.2
     policy = small_policy().eval()  # one plan for both
+    policy.planner.gates.weight.data.zero_()  # the plain one: two moves, with no filter
 
     def gradient(loss):
         scores = policy(arenas, queries)

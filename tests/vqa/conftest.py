@@ -1,5 +1,6 @@
 import json
 import random
+import subprocess
 from pathlib import Path
 
 import pytest
@@ -51,3 +52,16 @@ def toy_records():
         return {"width": 100, "height": 100, "objects": objects}
 
     return {f"{number:04}": scene() for number in range(40)}
+
+
+@pytest.fixture(scope="session")
+def torchrun(two_processes):
+    def torchrun(command, *args):
+        arguments = ["-m", f"vqa.commands.{command}", "--device", "cpu", *map(str, args)]
+        result = subprocess.run(
+            [*two_processes, *arguments], capture_output=True, text=True, timeout=600
+        )
+        assert result.returncode == 0, result.stderr
+        return result
+
+    return torchrun

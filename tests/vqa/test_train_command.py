@@ -1,11 +1,18 @@
 import json
+import subprocess
+import sys
+import time
 
 import pytest
+import torch
+from filelock import FileLock
 from PIL import Image, ImageDraw
 
+from reasoning.training.checkpoint import load_checkpoint
 from scene_graph.gqa import parse_graph
 from vqa import InputError, Pipeline
 from vqa.commands.train import main
+from vqa.training import lessons
 from vqa.training.config import load_config
 
 BRIEF = """
@@ -15,6 +22,12 @@ photo_batch_size = 2
 loop = {steps = 4, learning_rate = 1e-5}
 photo_loop = {steps = 2}
 fitting = {folds = 2, priors = {steps = 5}, heads = {steps = 5}}
+"""
+SMALL = """
+batch_size = 8
+validation_questions = 10
+agent.walker = {width = 16, reader_layers = 1, gat_width = 8}
+loop = {steps = 60, validate_every = 2}
 """
 
 
@@ -87,10 +100,130 @@ def test_photos_fit_a_describer(train, toy_records, tmp_path):
 
 
 def test_presets_load_and_bad_settings_are_named(train, capsys):
-    assert load_config("shipped").loop.steps > load_config("laptop").loop.steps
+    assert (
+        load_config("full").loop.steps
+        > load_config("shipped").loop.steps
+        > load_config("laptop").loop.steps
+    )
+    assert load_config("published").agent.walker.policy == "history"
     for settings, cause in [
         ("loop.step = 3", "unknown setting loop.step"),
         ('estimator = "x"', "exact or sampled"),
+        ('agent.walker.policy = "history"', 'needs estimator = "sampled"'),
+        ("agent.walker.width = 30", "a multiple of 4"),
+        ("real_share = 1", "pass --questions"),
     ]:
         assert train(settings) == 1
         assert cause in capsys.readouterr().err
+
+
+def weights(folder):
+    return {
+        name: value.tolist() for name, value in load_checkpoint(folder, "VQA model").tensors.items()
+    }
+
+
+def test_the_published_walker_learns_open_and_yes_no_questions(train, toy_records, tmp_path):
+    questions = {}
+    for key, record in toy_records.items():
+        held = record["objects"]["2"]["name"]
+        is_man = record["objects"]["1"]["name"] == "man"
+        for text, answer in (
+            ("What is being held?", held),
+            ("Is there a man?", "yes" if is_man else "no"),
+        ):
+            questions[f"{key} {text}"] = {"imageId": key, "question": text, "answer": answer}
+    (tmp_path / "q.json").write_text(json.dumps(questions))
+    settings = """
+    estimator = "sampled"
+    warm_start = 0
+    real_share = 1
+    batch_size = 16
+    entropy_bonus = 0.1
+    validation_share = 0.2
+    loop = {steps = 200, learning_rate = 4e-3}
+    agent.walker = {policy = "history", width = 32, reader_layers = 1, gat_width = 32, history_width = 32}
+    """
+    assert train(settings, "--questions", tmp_path / "q.json") == 0
+    pipeline = Pipeline.from_pretrained(tmp_path / "run")
+    for question in questions.values():
+        if question["imageId"] not in pipeline.model.trained_images:
+            best = pipeline(parse_graph(toy_records[question["imageId"]]), question["question"])[0]
+            assert best["answer"] == question["answer"]
+            assert best["answer"] in ("yes", "no") or best["walk"].endswith(best["answer"])
+
+
+def test_a_run_killed_at_several_moments_ends_as_an_unbroken_one(train, tmp_path):
+    assert train(SMALL, "--device", "cpu") == 0
+    folder = tmp_path / "killed"
+    command = [
+        sys.executable,
+        "-m",
+        "vqa.commands.train",
+        "--device",
+        "cpu",
+        "-o",
+        folder,
+        "--resume",
+    ]
+    command += ["--graphs", tmp_path / "g.json", "--config", tmp_path / "c.toml"]
+    for moment in ("run.json", "*graphs.state*", "*model*"):
+        with subprocess.Popen(command, stderr=subprocess.DEVNULL) as process:
+            while process.poll() is None and not any(folder.glob(moment)):
+                time.sleep(0.001)  # the pattern matches a file that is still being written too
+            process.kill()
+        assert process.returncode != 0
+    assert main([str(part) for part in command[3:]]) == 0
+    assert weights(folder) == weights(tmp_path / "run")
+    assert not list(folder.glob(".*.partial"))
+
+
+def test_two_processes_learn_from_twice_the_questions(train, torchrun, tmp_path):
+    assert train(SMALL) == 0
+    files = "--graphs", tmp_path / "g.json", "--config", tmp_path / "c.toml", "-o", tmp_path / "two"
+    result = torchrun("train", *files)
+    assert result.stdout.split() == [str(tmp_path / "two" / "model.safetensors")]
+    assert result.stderr.count("step 60,") == 1
+    assert weights(tmp_path / "two") != weights(tmp_path / "run")
+    assert Pipeline.from_pretrained(tmp_path / "two").model.training["loop"]["steps"] == 60
+
+
+def test_a_split_of_the_release_trains_with_few_scenes_at_hand(
+    toy_records, tmp_path, monkeypatch, capsys
+):
+    monkeypatch.setattr(lessons, "SCENES_AT_HAND", 8)
+    parts = tmp_path / "gqa" / "train_all_questions"
+    parts.mkdir(parents=True)
+    (parts.parent / "train_sceneGraphs.json").write_text(json.dumps(toy_records))
+    for key in (*toy_records, "lost"):
+        question = {"imageId": key, "question": "Is there a zeppelin?", "answer": "no"}
+        (parts / f"{key}.json").write_text(json.dumps({key: question}))
+    (tmp_path / "c.toml").write_text(SMALL)
+    arguments = (
+        "--gqa",
+        parts.parent,
+        "--split",
+        "train",
+        "--config",
+        tmp_path / "c.toml",
+        "-o",
+        tmp_path / "run",
+    )
+    assert main([*map(str, arguments)]) == 0
+    assert "1 questions have no answer or no graph" in capsys.readouterr().err
+    assert "zeppelin" in Pipeline.from_pretrained(tmp_path / "run").model.known_words
+
+
+def test_the_folder_is_one_runs_and_bad_input_does_not_use_it_up(train, tmp_path, capsys):
+    assert train(BRIEF, "--questions", tmp_path / "lost.json") == 1
+    with FileLock(tmp_path / "run" / ".lock"):
+        assert train(BRIEF) == 1
+    assert "another run is writing here" in capsys.readouterr().err
+    assert train(BRIEF) == 0
+
+
+@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
+def test_a_model_trained_on_a_gpu_answers_on_the_cpu(train, court, tmp_path):
+    assert train(BRIEF, "--init", "shipped", "--device", "cuda") == 0
+    pipeline = Pipeline.from_pretrained(tmp_path / "run", device="cpu")
+    assert pipeline(court, "What is the man holding?")[0]["answer"] == "racket"

@@ -28,7 +28,7 @@ _DRAWING_FORMATS = {".png": "PNG", ".jpg": "JPEG", ".jpeg": "JPEG", ".webp": "WE
 def main(argv: Sequence[str] | None = None) -> int:
     parser = Parser(prog="vqa-answer", description="Answer questions about a photo, and show why.")
     parser.add_argument(
-        "image", type=Path, help="a photo, a folder of photos, or a GQA graph file (.json)"
+        "image", type=Path, help="a photo, a folder of photos, or a graph file (.json or .h5)"
     )
     parser.add_argument("questions", nargs="+", metavar="question", help="each one in quotes")
     parser.add_argument("--image-id", metavar="ID", help="which graph of a file that holds several")
@@ -68,12 +68,12 @@ def _is_bare_word(argument: str) -> bool:
 
 def _images(path: Path, image_id: str | None) -> list[tuple[str, Source]]:
     """Everything to ask about, by id. A single bad file is refused before any model loads."""
-    from scene_graph.gqa import read_graphs
     from scene_graph.photo import find_photos, load_photo
+    from scene_graph.store import is_store, stream_graphs
 
-    if path.suffix.lower() == ".json" and not path.is_dir():
+    if (path.suffix.lower() == ".json" or is_store(path)) and not path.is_dir():
         wanted = 2 if image_id is None else 1
-        graphs = list(islice(read_graphs(path, None if image_id is None else {image_id}), wanted))
+        graphs = list(islice(stream_graphs(path, None if image_id is None else {image_id}), wanted))
         if not graphs:
             raise InputError(
                 f"{path}: no graph" + (f" for image {image_id!r}" if image_id else "s")
@@ -84,7 +84,7 @@ def _images(path: Path, image_id: str | None) -> list[tuple[str, Source]]:
             )
         return list(graphs)
     if image_id is not None:
-        raise InputError("--image-id picks from a graph file (.json); name a photo by its path")
+        raise InputError("--image-id picks from a graph file; name a photo by its path")
     if not path.is_dir():
         return [(str(path), load_photo(path))]
     if not (photos := find_photos(path)):
@@ -117,7 +117,7 @@ def _print(result: dict[str, Any], args: Namespace, is_folder: bool) -> None:
         lead += f"{' '.join(result['question'].split())}\t"
     answers = result["answers"]
     if args.explain:
-        lines = [f"{a['answer']} ({a['score']:.2f}): {a['walk']}" for a in answers]
+        lines = [f"{a['answer']} ({a['score']:.2f}): {a['walk']}{_all(a)}" for a in answers]
     elif args.top_k > 1:
         lines = [", ".join(f"{a['answer']} ({a['score']:.2f})" for a in answers)]
     else:
@@ -126,6 +126,14 @@ def _print(result: dict[str, Any], args: Namespace, is_folder: bool) -> None:
         print(f"{lead}{'  ' * (rank > 0)}{line}", flush=True)
     if result["score"] < UNSURE and not args.explain and args.top_k == 1:
         log.warning("%s%r is a guess (confidence %.2f)", lead, result["answer"], result["score"])
+
+
+def _all(answer: dict[str, Any]) -> str:
+    """Where several things answer, each with its box."""
+    things = [
+        f"{m['answer']} {[round(side) for side in m['box'] or ()]}" for m in answer["matches"]
+    ]
+    return f"; all: {', '.join(things)}" if len(things) > 1 else ""
 
 
 def _check_drawing(args: Namespace) -> None:

@@ -8,9 +8,11 @@ import os
 import sys
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from collections.abc import Callable, Sequence
+from pathlib import Path
 from typing import TYPE_CHECKING, NoReturn
 
 from reasoning.errors import InputError
+from vqa.release import Release, find_split
 
 if TYPE_CHECKING:
     from vqa.pipeline import Pipeline
@@ -28,6 +30,23 @@ class Parser(ArgumentParser):
     def add_model(self) -> None:
         self.add_argument("--model", metavar="DIR", help="a checkpoint (default: the shipped one)")
         self.add_pretrained()
+
+    def add_release(self) -> None:
+        self.add_argument("--gqa", type=Path, metavar="ROOT", help="the unpacked GQA release")
+        self.add_argument(
+            "--split", metavar="NAME", help="its split, such as train, val or val_all"
+        )
+
+
+def find_release(args: Namespace, prefer: str) -> Release | None:
+    if (args.gqa is None) != (args.split is None):
+        raise InputError("--gqa and --split go together")
+    return args.gqa and find_split(args.gqa, args.split, prefer)
+
+
+def is_first_process() -> bool:
+    """Under `torchrun`, one process speaks for all."""
+    return os.environ.get("RANK", "0") == "0" or "WORLD_SIZE" not in os.environ
 
 
 def positive(text: str) -> int:
@@ -57,7 +76,7 @@ def run_command(
     for package in ("vqa", "scene_graph", "reasoning"):
         logger = logging.getLogger(package)
         logger.handlers = [handler]
-        logger.setLevel(logging.INFO)
+        logger.setLevel(logging.INFO if is_first_process() else logging.WARNING)
     try:
         return action(args)
     except InputError as error:

@@ -3,30 +3,50 @@
 from __future__ import annotations
 
 import json
+import logging
 from argparse import Namespace
-from collections.abc import Iterable, Sequence
+from collections.abc import Container, Sequence
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from reasoning.errors import InputError
-from reasoning.files import write_atomically
-from vqa.commands.common import Parser, load_pipeline, run_command
-from vqa.questions import Question, read_questions
-from vqa.scoring import read_predictions, score
+from vqa.commands.common import Parser, find_release, is_first_process, load_pipeline, run_command
+from vqa.evaluation.table import as_table
+
+if TYPE_CHECKING:
+    from vqa.evaluation.sheet import AnswerSheet
+
+log = logging.getLogger(__name__)
+_INPUTS = ("questions", "graphs", "score", "choices", "true_graphs", "attentions")
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    parser = Parser(
-        prog="vqa-eval", description="Answer a GQA question file, and score the answers."
+    parser = Parser(prog="vqa-eval", description="Answer GQA questions, and score the answers.")
+    parser.add_argument(
+        "--questions", type=Path, metavar="Q.json", help="a file, or a folder of them"
     )
-    parser.add_argument("--questions", type=Path, required=True, metavar="Q.json")
-    source = parser.add_mutually_exclusive_group(required=True)
+    source = parser.add_mutually_exclusive_group()
     source.add_argument(
         "--images", type=Path, metavar="DIR", help="answer from DIR/<imageId>.jpg or .png"
     )
-    source.add_argument("--graphs", type=Path, metavar="G.json", help="answer from scene graphs")
+    source.add_argument(
+        "--graphs", type=Path, metavar="G.json", help="answer from GQA graphs, or a store (.h5)"
+    )
     source.add_argument("--score", type=Path, metavar="P.json", help="score these predictions")
+    parser.add_release()
+    source.add_argument(
+        "--from-images", action="store_true", help="with --gqa: use photos even if it has graphs"
+    )
     parser.add_argument("--predictions", type=Path, metavar="OUT.json", help="write the answers")
+    parser.add_argument(
+        "--choices", type=Path, metavar="C.json", help="for validity and plausibility"
+    )
+    parser.add_argument(
+        "--true-graphs", type=Path, metavar="G.json", help="for grounding (default: --graphs)"
+    )
+    parser.add_argument(
+        "--attentions", type=Path, metavar="A.json", help="for grounding, with --score"
+    )
     parser.add_argument(
         "--shuffle", action="store_true", help="a control: ask about the wrong images"
     )
@@ -36,63 +56,115 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 
 def _evaluate(args: Namespace) -> int:
-    questions = list(read_questions(args.questions))
-    if not questions:
+    from vqa.bank import QuestionBank
+    from vqa.evaluation.sheet import AnswerSheet
+
+    _fill_from_release(args)
+    _check(args)
+    if args.score and not is_first_process():
+        return 0
+    sheet = AnswerSheet(QuestionBank(args.questions))
+    if not len(sheet.bank):
         raise InputError(f"{args.questions}: no questions")
-    if args.score and (args.predictions or args.shuffle):
-        raise InputError("--score answers nothing, so it takes neither --predictions nor --shuffle")
-    if all(question.answer is None for question in questions) and not args.predictions:
+    if not args.predictions and not sheet.bank.value("SELECT count(answer) FROM questions"):
         raise InputError(f"{args.questions} has no answers to score; pass --predictions OUT.json")
+    seen = None
     if args.score:
-        report = score(questions, read_predictions(args.score))
+        _read_answers(args, sheet)
     else:
-        report = _answer_and_score(args, questions)
-    print(json.dumps(report, indent=2) if args.json else _table(report))
+        seen = _answer(args, sheet)
+    if is_first_process():
+        report = _score(args, sheet, seen)
+        print(json.dumps(report, indent=2) if args.json else as_table(report))
     return 0
 
 
-def _answer_and_score(args: Namespace, questions: list[Question]) -> dict[str, Any]:
-    from scene_graph.gqa import read_graphs
-    from scene_graph.photo import photos_by_id
-    from vqa.pipeline import Source
-    from vqa.prediction import predict, predictions_json, shuffle_images
+def _fill_from_release(args: Namespace) -> None:
+    """What is named outright wins over what is found."""
+    if release := find_release(args, prefer="all"):
+        args.questions = args.questions or release.questions
+        args.choices = args.choices or release.choices
+        args.true_graphs = args.true_graphs or release.graphs
+        if not (args.images or args.graphs or args.score):
+            args.graphs = None if args.from_images else release.graphs
+            args.images = None if args.graphs else release.images
+            if not (args.images or args.graphs):
+                raise InputError(f"{args.gqa}: no folder named images, which {args.split} needs")
+        log.info("%s, with %s", args.questions, args.images or args.graphs or args.score)
+    args.true_graphs = args.true_graphs or args.graphs
 
-    for path in (args.questions, args.graphs):
-        if path and args.predictions and args.predictions.resolve() == path.resolve():
-            raise InputError(f"{path}: the predictions would overwrite this input")
-    images: Iterable[tuple[str, Source]]
-    if args.images:
-        images = photos_by_id(args.images).items()
-    else:
-        images = read_graphs(args.graphs, {question.image_id for question in questions})
-    pipeline = load_pipeline(args)
-    predictions = predict(
-        pipeline, shuffle_images(questions) if args.shuffle else questions, images
-    )
-    if not predictions:
+
+def _check(args: Namespace) -> None:
+    if not args.questions or not (args.images or args.graphs or args.score):
         raise InputError(
-            f"{args.images or args.graphs}: none of the questions could be put to these images"
+            "pass --questions with --images, --graphs or --score; or --gqa and --split"
         )
+    if args.score and (args.predictions or args.shuffle):
+        raise InputError("--score answers nothing, so it takes neither --predictions nor --shuffle")
+    if args.attentions and not (args.score and args.true_graphs):
+        raise InputError("--attentions needs --score and --true-graphs")
+    output = args.predictions and args.predictions.resolve()
+    if output and output.is_dir():
+        raise InputError(f"{args.predictions} is a folder; name a file for the predictions")
+    for path in filter(None, (getattr(args, name) for name in _INPUTS)):
+        if not path.exists():
+            raise InputError(f"{path}: No such file or directory")
+        if output and path.resolve() == output:
+            raise InputError(f"{path}: the predictions would overwrite this input")
+        if output and path.resolve() == output.parent:
+            raise InputError(f"{path}: the predictions would be taken for questions in this folder")
+
+
+def _read_answers(args: Namespace, sheet: AnswerSheet) -> None:
+    from vqa.evaluation.formats import read_attentions, read_predictions
+
+    sheet.add(read_predictions(args.score), unique_in=args.score)
+    if strays := sheet.count("id NOT IN (SELECT id FROM questions)"):
+        log.warning("%d of %d predictions are for other questions", strays, sheet.count())
+    for question_id, cells in read_attentions(args.attentions) if args.attentions else ():
+        sheet.set_attention(question_id, cells)
+
+
+def _answer(args: Namespace, sheet: AnswerSheet) -> Container[str]:
+    """Fill the sheet and write the predictions. Gives the images that the model was trained on."""
+    from reasoning import team
+    from scene_graph.photo import photos_by_id
+    from vqa.evaluation.answering import answer_all
+    from vqa.evaluation.formats import write_predictions
+    from vqa.evaluation.progress import Progress
+    from vqa.model import model_file
+    from vqa.questions import question_files
+
+    photos = photos_by_id(args.images) if args.images else {}
+    pipeline, progress = load_pipeline(args), None
     if args.predictions:
-        write_atomically(args.predictions, predictions_json(questions, predictions))
-    return score(questions, predictions, pipeline.model.trained_images)
+        images = [args.graphs] if args.graphs else photos.values()
+        inputs = [model_file(args.model), *question_files(args.questions), *images]
+        progress = Progress(args.predictions, inputs, (args.shuffle, args.detector, args.encoder))
+    else:
+        sheet.drop_unscored()
+    with team.joined(pipeline.model.agent.device):
+        answer_all(sheet, pipeline, args.graphs or photos, progress, args.shuffle)
+    if is_first_process():
+        if progress and sheet.count():
+            write_predictions(args.predictions, sheet)
+        if progress:
+            progress.discard()
+        if not sheet.count():
+            source = args.images or args.graphs
+            raise InputError(f"{source}: none of the questions could be put to these images")
+    return pipeline.model.trained_images
 
 
-def _table(report: dict[str, Any]) -> str:
-    rows = {
-        "all": report,
-        "binary": report["binary"],
-        "open": report["open"],
-        "images seen in training": report["seen"],
-        "images not seen": report["unseen"],
-        **{f"type {name}": row for name, row in report["structural"].items()},
-    }
-    lines = [f"{'':24}{'questions':>10}{'accuracy':>10}   95% interval"]
-    for name, row in rows.items():
-        figures = f"{'-':>10}"
-        if row["questions"]:
-            figures = "{:>10.1%}   {:.1%} to {:.1%}".format(row["accuracy"], *row["interval"])
-        lines.append(f"{name:24}{row['questions']:>10}{figures}")
-    if report["unanswered"]:
-        lines.append(f"{report['unanswered']} questions have no prediction, and count as wrong")
-    return "\n".join(lines)
+def _score(args: Namespace, sheet: AnswerSheet, seen: Container[str] | None) -> dict[str, Any]:
+    from scene_graph.store import stream_graphs
+    from vqa.evaluation.formats import read_choices
+    from vqa.evaluation.metrics import score
+
+    attended = sheet.attended_images() if args.true_graphs else set()
+    graphs = stream_graphs(args.true_graphs, attended) if attended else ()
+    return score(sheet, seen, read_choices(args.choices) if args.choices else (), graphs)
+
+
+if __name__ == "__main__":  # for `torchrun -m`
+    raise SystemExit(main())

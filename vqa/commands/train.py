@@ -4,18 +4,23 @@ from argparse import Namespace
 from collections.abc import Sequence
 from pathlib import Path
 
-from vqa.commands.common import Parser, run_command
+from reasoning.errors import InputError
+from vqa.commands.common import Parser, find_release, is_first_process, run_command
 
 
 def main(argv: Sequence[str] | None = None) -> int:
     parser = Parser(prog="vqa-train", description="Train an agent on scene graphs.")
-    parser.add_argument("--graphs", type=Path, required=True, metavar="G.json")
+    parser.add_argument(
+        "--graphs", type=Path, metavar="G.json", help="GQA graphs, or a store (.h5)"
+    )
     parser.add_argument(
         "--questions", type=Path, metavar="Q.json", help="real questions, to add to generated ones"
     )
+    parser.add_release()
     parser.add_argument(
         "--images", type=Path, metavar="DIR", help="the graphs' photos, to learn to see from"
     )
+    parser.add_argument("--no-images", action="store_true", help="with --gqa: learn on graphs only")
     parser.add_argument(
         "--ontology",
         type=Path,
@@ -40,6 +45,19 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 
 def _train(args: Namespace) -> int:
+    if release := find_release(args, prefer="balanced"):
+        args.graphs, args.questions = (
+            args.graphs or release.graphs,
+            args.questions or release.questions,
+        )
+        args.images = args.images or (None if args.no_images else release.images)
+        if args.graphs is None:
+            raise InputError(
+                f"{args.gqa}: the split {args.split!r} has no scene graphs to train on"
+            )
+    elif args.graphs is None:
+        raise InputError("pass --graphs, or --gqa and --split")
+
     from reasoning.devices import choose_device
     from reasoning.training.checkpoint import MODEL_FILE
     from reasoning.training.config import override
@@ -55,5 +73,10 @@ def _train(args: Namespace) -> int:
         config = override(config, {"describer": {"detector": args.detector}})
     sources = Sources(args.graphs, args.questions, args.images, args.ontology, init)
     run_training(sources, args.output, config, choose_device(args.device), args.resume)
-    print(args.output / MODEL_FILE)
+    if is_first_process():
+        print(args.output / MODEL_FILE)
     return 0
+
+
+if __name__ == "__main__":  # for `torchrun -m`
+    raise SystemExit(main())

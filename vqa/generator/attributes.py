@@ -1,5 +1,7 @@
 """Questions about a thing's attributes and position."""
 
+from collections.abc import Callable
+
 from reasoning.walk.readout import Kind
 from vqa.generator import english
 from vqa.generator.speaker import PICTURE, Reference, Speaker, need
@@ -51,10 +53,17 @@ def _ask(template: str, x: Reference, name: str = "") -> str:
 
 def query_attribute(speaker: Speaker) -> Generated:
     thing, attribute = attribute_of(speaker)
+    return ask_attribute(speaker, thing, attribute, lambda kind: speaker.refer(thing, 2, kind))
+
+
+def ask_attribute(
+    speaker: Speaker, thing: Thing, attribute: str, refer: Callable[[str], Reference]
+) -> Generated:
+    """`refer(kind)` names the thing without giving away attributes of that kind."""
     kind = speaker.pick(speaker.ontology.kinds(attribute))
     need(kind in _ASKING and len(speaker.of_kind(thing, kind)) == 1)
     speaker.balance(attribute, speaker.usage.attributes.get((thing.name, kind), []))
-    x = speaker.refer(thing, 2, kind)
+    x = refer(kind)
     return Generated(
         _ask(_ASKING[kind], x, thing.name), attribute, Kind.END, ((*x.walk, attribute),)
     )

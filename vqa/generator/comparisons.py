@@ -2,12 +2,13 @@
 
 import math
 
+from reasoning.walk.plan import Filter
 from reasoning.walk.readout import Kind
 from vqa.facts import COMPARABLE
 from vqa.generator import english
 from vqa.generator.naming import what_is_called, which_kind
 from vqa.generator.speaker import Speaker, need
-from vqa.generator.world import ANYWHERE, Generated, Thing, yes_no
+from vqa.generator.world import ANYWHERE, Generated, Stop, Thing, yes_no
 from vqa.ontology import GENDERS
 from vqa.words import stems
 
@@ -141,7 +142,7 @@ def which_is_more(speaker: Speaker) -> Generated:
             ("[Which|What]", _size, "smaller", "[larger|bigger]"),
         ]
     )
-    need(measure is not _size or speaker.chance(0.1))  # it fits every scene, the others few
+    need(measure is not _size or speaker.chance(0.05))  # it fits every scene, the others few
     ranks = {t: rank for t in speaker.things if (rank := measure(speaker, t)) is not None}
     low = speaker.thing(lambda t: t in ranks)
     high = speaker.thing(lambda t: t in ranks and ranks[t] >= ranks[low] + 1)
@@ -149,4 +150,10 @@ def which_is_more(speaker: Speaker) -> Generated:
     comparative, thing = speaker.pick([(less, low), (more, high)])
     first, second = map(english.literal, speaker.shuffled(low.name, high.name))
     question = f"{what} [is|is|looks|seems to be] {comparative}, the {first} or the {second}"
-    return Generated(question, thing.name, Kind.END, ((ANYWHERE, thing.name),))
+    if measure is _size:
+        strangers = tuple(t.node for t in speaker.things if t not in (low, high))
+        stop = Stop(thing.node, strangers, Filter.SMALLEST if thing is low else Filter.LARGEST)
+    else:
+        stop = Stop(thing.node, tuple(t.node for t in ranks if ranks[t] != ranks[thing]))
+        need(len(speaker.named(thing.name)) == 1)
+    return Generated(question, thing.name, Kind.END, ((stop, thing.name),))

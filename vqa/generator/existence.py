@@ -110,6 +110,7 @@ def count(speaker: Speaker) -> Generated:
     need(len(things) != 1 or speaker.chance(0.25))
     nouns = english.literal(english.plural(noun))
     there = f"[are there {HERE}|are in [the|this] {PICTURE}|[can|do] you see {HERE}||are [visible|shown]]"
+    place = HERE
     walk: Walk = (speaker.stop(None, noun),)
     if speaker.chance(0.15):
         attribute = speaker.pick(thing.attributes)
@@ -121,10 +122,8 @@ def count(speaker: Speaker) -> Generated:
         need(link.outgoing)
         other = speaker.refer(link.other, 0, avoid=thing)
         things = [t for t in things if link in t.links]
-        there, walk = (
-            f"are [there|] {english.preposition(link.relation)} {other.text}",
-            other.walk + walk,
-        )
+        place = f"{english.preposition(link.relation)} {other.text}"
+        there, walk = f"are [there|] {place}", other.walk + walk
     need(len(things) <= MAX_COUNT)
-    question = f"[How many {nouns} {there}|How many {nouns} {there}|[What is the number of|Count the] {nouns} {there}]"
+    question = f"[How many {nouns} {there}|How many {nouns} {there}|[What is the number of|Count the] {nouns} {place}]"
     return Generated(question, str(len(things)), Kind.COUNT, (walk,))

@@ -8,10 +8,10 @@ from vqa.generator.existence import any_of
 from vqa.generator.naming import named_options, what_is_called, which_kind
 from vqa.generator.speaker import Speaker, need
 from vqa.generator.world import SIDEWAYS, Generated, Link, Stop, Thing, Walk, owner_links, yes_no
+from vqa.whereabouts import placing
 
 _PAIRS = [SIDEWAYS, ("in front of", "behind"), ("above", "below"), ("on top of", "under")]
 _OPPOSITE = dict(_PAIRS) | {second: first for first, second in _PAIRS} | {"on": "under"}
-_LOCATING = ("on", "in", "at", "inside", "on top of")
 
 
 def _linked(anchor: Thing, link: Link) -> list[Thing]:
@@ -79,7 +79,12 @@ def query_related(speaker: Speaker) -> Generated:
         forms += [f"{what} {x.does} {x.text} {verb}"] * 2 if verb else []
         if not verb and link.relation not in SIDEWAYS:
             forms.append(f"{relation} {what} {x.is_} {x.text}")
-        if not noun and not is_person and link.relation.split()[-1] in _LOCATING:
+        if (
+            not noun
+            and not is_person
+            and (placed := placing(link.relation, True))
+            and not placed.rank
+        ):
             forms += [
                 f"[Where {x.is_} {x.text} [||{link.relation.split()[0] if verb else 'located'}]]"
             ] * 3

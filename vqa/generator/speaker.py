@@ -53,6 +53,7 @@ class Speaker:
         self, things: list[Thing], usage: Usage, ontology: Ontology, rng: random.Random
     ) -> None:
         self.things, self.usage, self.ontology, self.rng = things, usage, ontology, rng
+        self.needs_two_clues = False  # for the next thing referred to
 
     def chance(self, probability: float) -> bool:
         return self.rng.random() < probability
@@ -87,7 +88,7 @@ class Speaker:
     def named(self, noun: str) -> list[Thing]:
         """Everything that the noun could be taken to mean."""
         phrase, covers = stems(noun), self.usage.covers
-        return [thing for thing in self.things if phrase in covers.get(thing.name, ())]
+        return [thing for thing in self.things if phrase in covers(thing.name)]
 
     def kind(self, attribute: str) -> str:
         return self.ontology.kinds(attribute)[0]
@@ -140,9 +141,11 @@ class Speaker:
         """A phrase that fits only this thing, without attributes or positions of the kind `hide`."""
         for _ in range(4):
             try:
-                return self._refer(thing, hops, hide, avoid)
+                reference = self._refer(thing, hops, hide, avoid, self.needs_two_clues)
             except NoQuestionError:
                 continue
+            self.needs_two_clues = False
+            return reference
         raise NoQuestionError
 
     def stop(self, thing: Thing | None, noun: str = "", filter_: Filter = Filter.NONE) -> Stop:
@@ -153,7 +156,7 @@ class Speaker:
 
     def describe(self, thing: Thing, noun: str, hide: str = "") -> Description:
         """The noun with one true attribute or position."""
-        is_ = self._is(thing.name)
+        is_ = self.is_(thing.name)
         if self.chance(0.25):
             need(hide != "position")
             place, fits = self._position(thing)
@@ -187,12 +190,15 @@ class Speaker:
             return f"[|||that {is_}|that {is_}|which {is_}] {relation} {other.text}"
         return f"[that|] {other.text} {other.is_} {relation}"
 
-    def _refer(self, thing: Thing, hops: int, hide: str, avoid: Thing | None) -> Reference:
-        noun, text, is_ = thing.name, english.literal(thing.name), self._is(thing.name)
+    def _refer(
+        self, thing: Thing, hops: int, hide: str, avoid: Thing | None, two_clues: bool = False
+    ) -> Reference:
+        noun, text, is_ = thing.name, english.literal(thing.name), self.is_(thing.name)
         if is_ == "is" and self.chance(0.13):
             noun = self.category(thing)
             text = english.category_noun(noun)
         rivals = [rival for rival in self.named(noun) if rival is not thing]
+        need(rivals or not two_clues)
         gender = GENDERS.get(thing.name)
         if gender and is_ == "is" and avoid is None and self.chance(0.06):
             need(sum(GENDERS.get(other.name) == gender for other in self.things) == 1)
@@ -219,7 +225,7 @@ class Speaker:
             whose = {"he": "his", "she": "her"}.get(owner.text, f"{owner.text}'s")
             return Reference(f"{whose} {text}", owner.walk + walk, is_)
         relates = hops > 0 and self.chance(0.5 if rivals else 0.22)
-        if self.chance(0.18 if relates else 0.8 if rivals else 0.25):
+        if describes := self.chance(0.18 if relates else 0.8 if rivals else 0.25):
             text, fits, filter_ = self.describe(thing, text, hide)
             walk = (self.stop(thing, noun, filter_),)
             rivals = [rival for rival in rivals if fits(rival)]
@@ -238,6 +244,9 @@ class Speaker:
             text = f"{text} {self.clause(link, other, is_)}"
             walk = other.walk + walk
             rivals = [rival for rival in rivals if link in rival.links]
+        if two_clues:
+            need(rivals and (relates or describes))
+            text, rivals = self._add_clue(thing, text, rivals, hide, avoid, may_relate=relates)
         need(not rivals)
         article = (
             "the"
@@ -245,6 +254,21 @@ class Speaker:
             else f"[the|the|the|the|the|the|{'this|that' if is_ == 'is' else 'these'}]"
         )
         return Reference(f"{article} {text}", walk, is_)
+
+    def _add_clue(
+        self, thing: Thing, text: str, rivals: list[Thing], hide: str, avoid: Thing | None, may_relate: bool
+    ) -> tuple[str, list[Thing]]:  # fmt: skip
+        """Narrow a phrase down further. A walk is a line, so this clue is left to the context."""
+        if may_relate and self.chance(0.4):
+            link = self.link(thing, 0.4)
+            need(link.outgoing and link.other is not avoid and link.other.name not in text)
+            other = self._refer(link.other, 0, "", thing)
+            text = f"{text} and {english.preposition(link.relation)} {other.text}"
+            return text, [rival for rival in rivals if link in rival.links]
+        hidden = self.of_kind(thing, hide) if hide else []
+        attribute = self.pick([a for a in thing.attributes if a not in hidden and a not in text])
+        rivals = [rival for rival in rivals if attribute in rival.attributes]
+        return f"{english.adjective(attribute)} {text}", rivals
 
     def _position(self, thing: Thing) -> tuple[str, Callable[[Thing], bool]]:
         of = f"[||of the {PICTURE}]"
@@ -265,7 +289,7 @@ class Speaker:
         text = f"[in|at] the {level} [part|part of the {PICTURE}|of the {PICTURE}]"
         return text, lambda rival: (rival.y < 0.5) == (thing.y < 0.5)
 
-    def _is(self, name: str) -> str:
+    def is_(self, name: str) -> str:
         return "are" if self.number(name) == "plural" else "is"
 
     def _salience(self, thing: Thing) -> float:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import Counter, defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from functools import cache
 from typing import NamedTuple
 
 from reasoning.graph import Graph
@@ -47,18 +48,18 @@ class Link(NamedTuple):
 class Thing:
     node: int
     name: str
-    x: float  # of the centre, as a fraction of the photo
-    y: float
-    area: float
+    box: list[float]  # as fractions of the photo
     attributes: list[str] = field(default_factory=list)
     links: list[Link] = field(default_factory=list)
 
+    def __post_init__(self) -> None:
+        x0, y0, x1, y1 = self.box
+        self.x, self.y, self.area = (x0 + x1) / 2, (y0 + y1) / 2, (x1 - x0) * (y1 - y0)
+
 
 def list_things(scene: Graph) -> list[Thing]:
-    things = [
-        Thing(node, scene.name(node), (x0 + x1) / 2, (y0 + y1) / 2, (x1 - x0) * (y1 - y0))
-        for node, (x0, y0, x1, y1) in enumerate(relative_boxes(scene).tolist())
-    ]
+    boxes = relative_boxes(scene).tolist()
+    things = [Thing(node, scene.name(node), box) for node, box in enumerate(boxes)]
     attributes, relations = attributes_and_relations(scene)
     for node, attribute in attributes:
         things[node].attributes.append(attribute)
@@ -95,11 +96,11 @@ class Usage:
         for name, count in counts.items():
             weight = 0.04 if ontology.is_a(name, "body part") else 0.25 if name in minor else 1
             self.salience[name] = weight * (count + 30) ** -0.2
-        # Words that a reader could take to cover a name: itself, its categories, its head noun.
-        self.covers = {name: _covering(name, ontology) for name in counts}
+        self.covers = cache(lambda name: _covering(name, ontology))
 
 
 def _covering(name: str, ontology: Ontology) -> frozenset[tuple[str, ...]]:
+    """Words that a reader could take to cover a name: itself, its categories, its head noun."""
     tables = (ontology.categories, ontology.resembles, ontology.synonyms)
     texts = [name, *(text for table in tables for text in table.get(name, ()))]
     return frozenset([*map(stems, texts), stems(name)[-1:]])

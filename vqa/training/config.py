@@ -30,6 +30,7 @@ class TrainConfig:
     estimator: str = "exact"
     rollouts: int = 20  # for the sampled estimator
     entropy_bonus: float = 0.01  # likewise
+    entropy_decay: float = 1.0  # the share of that bonus left by the last step
     real_share: float = 0.15  # of the questions in a batch, when real ones are given
     photo_real_share: float = 0.3
     validation_share: float = 0.06  # of the graphs
@@ -39,6 +40,8 @@ class TrainConfig:
     def __post_init__(self) -> None:
         if self.estimator not in ESTIMATORS:
             raise InputError(f"estimator must be {' or '.join(ESTIMATORS)}, not {self.estimator!r}")
+        if self.agent.walker.policy == "history" and (self.estimator == "exact" or self.warm_start):
+            raise InputError('the history policy needs estimator = "sampled" and warm_start = 0')
         for name in ("warm_start", "validation_share", "photo_validation_share"):
             if getattr(self, name) >= 1:
                 raise InputError(f"setting {name} must be below 1")

@@ -1,16 +1,17 @@
 """Batches of questions to learn from, each a function of the seed and the step alone."""
 
 import random
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable
 from functools import lru_cache
 from typing import NamedTuple
 
 from vqa.facts import Facts
-from vqa.generator import Generated, QuestionGenerator
-from vqa.questions import Question
+from vqa.generator import SCENES_AT_HAND, Generated, QuestionGenerator
+from vqa.training.corpus import Corpus
 from vqa.words import MAX_QUESTION_WORDS, Words, split_words
 
 _POOL = 8  # batches drawn together and sorted by length, so that little is padding
+_QUESTIONS_A_SCENE = 8  # generated from each while it is at hand
 
 
 class Lesson(NamedTuple):
@@ -24,43 +25,56 @@ class Lessons:
 
     def __init__(
         self,
-        image_ids: Sequence[str],
+        image_ids: Iterable[str],
         facts: Callable[[str, Words], Facts],  # for an image and a question
-        questions: Sequence[Question],
+        corpus: Corpus,
         generator: QuestionGenerator,
     ) -> None:
-        self._image_ids, self._facts, self._generator = sorted(image_ids), facts, generator
+        self._image_ids = sorted(image_ids)
+        random.Random(0).shuffle(self._image_ids)
+        self._facts, self._corpus, self._generator = facts, corpus, generator
+        self._real = corpus.question_rows(set(self._image_ids))
         self._pool = lru_cache(1)(self._draw_pool)
-        is_here = set(image_ids).__contains__
-        self._real = [
-            (question.image_id, Generated(question.text, question.answer))
-            for question in questions
-            if is_here(question.image_id)
-        ]
 
     def real(self, limit: int) -> list[Lesson]:
         chosen = random.Random(0).sample(self._real, min(limit, len(self._real)))
-        return [self._lesson(*pair) for pair in chosen]
+        return [self._lesson(*self._real_question(row)) for row in chosen]
 
-    def draw(self, count: int, real_share: float, rng: random.Random) -> list[Lesson]:
+    def generated(self, count: int) -> list[Lesson]:
+        return [self._lesson(*pair) for pair in self.draw(count, 0, random.Random(0))]
+
+    def draw(
+        self, count: int, real_share: float, rng: random.Random, drawn: int = 0
+    ) -> list[tuple[str, Generated]]:
+        """Questions with their image ids, after `drawn` earlier ones."""
+        at_hand = self._at_hand(drawn)
         return [
-            self._lesson(
-                *rng.choice(self._real)
-                if self._real and rng.random() < real_share
-                else self._generator.draw(self._image_ids, rng)
-            )
+            self._real_question(rng.choice(self._real))
+            if self._real and rng.random() < real_share
+            else self._generator.draw(at_hand, rng)
             for _ in range(count)
         ]
 
-    def batch(self, index: int, size: int, real_share: float, seed: int) -> list[Lesson]:
+    def batch(self, index: int, size: int, real_share: float, seed: str) -> list[Lesson]:
         return self._pool(index // _POOL, size, real_share, seed)[index % _POOL]
 
-    def _draw_pool(self, index: int, size: int, real_share: float, seed: int) -> list[list[Lesson]]:
-        rng = random.Random(f"{seed} {index}")
-        lessons = sorted(self.draw(_POOL * size, real_share, rng), key=lambda item: len(item.words))
-        return rng.sample(
-            [lessons[start : start + size] for start in range(0, len(lessons), size)], _POOL
-        )
+    def _at_hand(self, drawn: int) -> list[str]:
+        """The generator tries many scenes for one question, so it gets a sliding, cached few."""
+        if len(self._image_ids) <= SCENES_AT_HAND:
+            return self._image_ids
+        start = drawn // _QUESTIONS_A_SCENE % len(self._image_ids)
+        ahead = self._image_ids[start : start + SCENES_AT_HAND]
+        return ahead + self._image_ids[: SCENES_AT_HAND - len(ahead)]
+
+    def _draw_pool(self, index: int, size: int, real_share: float, seed: str) -> list[list[Lesson]]:
+        rng, count = random.Random(f"{seed} {index}"), _POOL * size
+        lessons = [self._lesson(*pair) for pair in self.draw(count, real_share, rng, index * count)]
+        lessons.sort(key=lambda lesson: len(lesson.words))
+        return rng.sample([lessons[start : start + size] for start in range(0, count, size)], _POOL)
+
+    def _real_question(self, row: int) -> tuple[str, Generated]:
+        question = self._corpus.question(row)
+        return question.image_id, Generated(question.text, question.answer)
 
     def _lesson(self, image_id: str, truth: Generated) -> Lesson:
         words = split_words(truth.question)[:MAX_QUESTION_WORDS]

@@ -6,12 +6,14 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from reasoning.devices import fast_dtype
-from reasoning.walk.estimators import exact_loss, sampled_loss
+from reasoning.devices import fast_dtype, mixed_precision
+from reasoning.walk.estimators import exact_loss, hopper_loss, is_yes_no, sampled_loss
+from reasoning.walk.hopper import Hopper
 from reasoning.walk.imitation import UNKNOWN, KnownWalks, imitation_loss
 from reasoning.walk.plan import WALKS, Filter
 from reasoning.walk.readout import ABSTAIN, FIRST_LABEL
-from vqa.agent import Agent, Run, outcome_texts
+from reasoning.walk.rollouts import sample
+from vqa.agent import Agent, Run, look_ahead, outcome_texts
 from vqa.facts import Facts
 from vqa.training.config import TrainConfig
 from vqa.training.lessons import Lesson
@@ -20,19 +22,27 @@ _UNSEEN = 0.02
 
 
 def batch_loss(
-    agent: Agent, lessons: Sequence[Lesson], config: TrainConfig, imitate: bool
+    agent: Agent, lessons: Sequence[Lesson], config: TrainConfig, progress: float
 ) -> Tensor:
+    """`progress` is the share of training done."""
     facts, words, _ = zip(*lessons, strict=True)
-    run = agent.run(facts, words, fast_dtype(agent.device))
-    rewards = torch.from_numpy(answer_rewards(lessons, run.num_labels)).to(agent.device)
+    dtype = fast_dtype(agent.device)
+    arenas, queries = agent.inputs(facts, words, dtype)
+    rewards = torch.from_numpy(answer_rewards(lessons, queries.label_rows.shape[1]))
+    rewards = rewards.to(agent.device)
+    entropy_bonus = config.entropy_bonus * config.entropy_decay**progress
+    if isinstance(agent.policy, Hopper):
+        with mixed_precision(agent.device, dtype):
+            hops = agent.policy(arenas, queries, sample, config.rollouts, is_yes_no(rewards))
+        return hopper_loss(hops, rewards, entropy_bonus)
+
+    run = look_ahead(agent.policy, arenas, queries, dtype)
     if config.estimator == "exact":
-        losses = exact_loss(run.arenas, run.scores, run.flow, rewards)
+        losses = exact_loss(arenas, run.scores, run.flow, rewards)
     else:
-        losses = sampled_loss(
-            run.arenas, run.scores, run.flow, rewards, config.rollouts, config.entropy_bonus
-        )
-    if imitate:
-        losses = losses + imitation_loss(run.arenas, run.scores, run.flow, _known(lessons, run))
+        losses = sampled_loss(arenas, run.scores, run.flow, rewards, config.rollouts, entropy_bonus)
+    if progress < config.warm_start:
+        losses = losses + imitation_loss(arenas, run.scores, run.flow, _known(lessons, run))
     return losses.mean()
 
 

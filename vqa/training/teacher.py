@@ -1,75 +1,70 @@
 """The agent's two courses: reading questions on true graphs, then doubt on detected ones."""
 
-import logging
 import random
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, replace
 from functools import lru_cache
 from pathlib import Path
+from statistics import fmean
 
 from torch import Tensor
 
-from reasoning.graph import Graph
-from reasoning.training.loop import train
+from reasoning import team
+from reasoning.training.loop import Validation, train
+from reasoning.walk.policy import Policy
 from scene_graph.builder import SceneBuilder
 from scene_graph.describer import Describer, Sighting
 from vqa.facts import Facts, gather_facts
 from vqa.focus import Mentions
-from vqa.generator import QuestionGenerator
+from vqa.generator import SCENES_AT_HAND, QuestionGenerator
 from vqa.model import Model, save_model
-from vqa.questions import Question
-from vqa.ranking import best_text, judge
+from vqa.ranking import judge
 from vqa.training.config import TrainConfig
-from vqa.training.lessons import Lessons
+from vqa.training.corpus import Corpus
+from vqa.training.lessons import Lesson, Lessons
 from vqa.training.objective import batch_loss
-from vqa.words import Words, stem
+from vqa.words import Words, split_words, stem
 
-log = logging.getLogger(__name__)
-_CACHED_FACTS = 20_000
 _MOST_REAL_VALIDATION = 5000
 _WORD_SAMPLE = 40_000  # questions read to learn which words are familiar
 
 
 @dataclass(frozen=True)
 class Teacher:
+    corpus: Corpus
     generator: QuestionGenerator
-    questions: Sequence[Question]
     held_out: set[str]  # image ids, for choosing which model to keep
     config: TrainConfig
     output: Path
 
-    def teach_on_graphs(self, model: Model, scenes: Mapping[str, Graph]) -> None:
+    def teach_on_graphs(self, model: Model) -> None:
         config, loop, policy = self.config, self.config.loop, model.agent.policy
-        gather = lru_cache(_CACHED_FACTS)(
+        scenes = self.corpus.scenes
+        gather = lru_cache(SCENES_AT_HAND)(
             lambda key: gather_facts(scenes[key], model.agent.ontology)
         )
         lessons, exam = self._split(model, scenes, lambda image_id, _: gather(image_id))
-        sample = lessons.draw(
-            min(_WORD_SAMPLE, loop.steps * config.batch_size), 0.5, random.Random(0)
-        )
-        words = {stem(word) for lesson in sample for word in lesson.words}
+        count = min(_WORD_SAMPLE, loop.steps * config.batch_size)
+        sample = lessons.draw(count, max(0.5, config.real_share), random.Random(0))
+        words = {stem(word) for _, truth in sample for word in split_words(truth.question)}
         model = replace(model, known_words=model.known_words | words)
-        warm_steps = int(config.warm_start * loop.steps)
 
         def loss_at(step: int) -> Tensor:
-            batch = lessons.batch(step, config.batch_size, config.real_share, loop.seed)
-            return batch_loss(model.agent, batch, config, imitate=step < warm_steps)
+            batch = lessons.batch(step, config.batch_size, config.real_share, _seed(loop.seed))
+            return batch_loss(model.agent, batch, config, step / loop.steps)
 
-        def validate(step: int) -> float | None:
-            figure = exam()
-            return figure if step > warm_steps else None  # a kept model has finished on reward
-
-        policy.requires_grad_(True).doubt.requires_grad_(False)
-        train(
-            policy, loss_at, loop, title="agent", validate=validate,
-            keep_best=lambda: save_model(model, self.output),
-            state_file=self.output / "graphs.state.safetensors",
-        )  # fmt: skip
+        if isinstance(policy, Policy):
+            policy.doubt.requires_grad_(False)
+        # A kept model has finished on reward alone.
+        keep_after = int(config.warm_start * loop.steps)
+        validation = Validation(exam, lambda: save_model(model, self.output), keep_after)
+        train(policy, loss_at, loop, title="graphs", validation=validation, folder=self.output)
 
     def teach_on_photos(
         self, model: Model, describer: Describer, sightings: Mapping[str, Sighting]
     ) -> None:
         config, loop, policy = self.config, self.config.photo_loop, model.agent.policy
+        assert isinstance(policy, Policy)
         model = replace(model, describer=describer)
         builder, mentions = SceneBuilder(describer), Mentions(describer.labels, model.agent.matcher)
 
@@ -80,43 +75,36 @@ class Teacher:
         lessons, exam = self._split(model, sightings, facts)
 
         def loss_at(step: int) -> Tensor:
-            batch = lessons.batch(step, config.photo_batch_size, config.photo_real_share, loop.seed)
-            return batch_loss(model.agent, batch, config, imitate=False)
+            size, real_share = config.photo_batch_size, config.photo_real_share
+            batch = lessons.batch(step, size, real_share, _seed(loop.seed))
+            return batch_loss(model.agent, batch, config, progress=1)
 
         policy.eval().requires_grad_(False).doubt.requires_grad_(True)
+        validation = Validation(exam, lambda: save_model(model, self.output))
         train(
-            policy.doubt, loss_at, loop, title="doubt", validate=lambda _: exam(),
-            keep_best=lambda: save_model(model, self.output),
-            state_file=self.output / "photos.state.safetensors",
-        )  # fmt: skip
+            policy.doubt, loss_at, loop, title="photos", validation=validation, folder=self.output
+        )
 
     def _split(
         self, model: Model, image_ids: Collection[str], facts: Callable[[str, Words], Facts]
-    ) -> tuple[Lessons, Callable[[], float]]:
-        """The lessons, and an exam on held-out images that logs and returns mean accuracy."""
+    ) -> tuple[Lessons, Callable[[], dict[str, float]]]:
+        """The lessons, and an exam on held-out images: accuracy on real and generated questions."""
         training, validation = (
-            Lessons(part, facts, self.questions, self.generator)
-            for part in (
-                list(set(image_ids) - self.held_out),
-                list(self.held_out.intersection(image_ids)),
-            )
+            Lessons(part, facts, self.corpus, self.generator)
+            for part in (set(image_ids) - self.held_out, self.held_out.intersection(image_ids))
         )
-        generated = validation.draw(self.config.validation_questions, 0, random.Random(0))
-        papers = {
-            "real": validation.real(_MOST_REAL_VALIDATION),
-            "generated": [lesson for lesson in generated if lesson.truth.answer],
-        }
+        papers = {"real": validation.real(_MOST_REAL_VALIDATION)}
+        if self.config.real_share < 1 or not papers["real"]:
+            generated = validation.generated(self.config.validation_questions)
+            papers["generated"] = [lesson for lesson in generated if lesson.truth.answer]
 
-        def exam() -> float:
-            marks = []
-            for name, paper in papers.items():
-                if paper:
-                    answers = map(best_text, judge(model.agent, (lesson[:2] for lesson in paper)))
-                    right = sum(a == b.truth.answer for a, b in zip(answers, paper, strict=True))
-                    marks.append(right / len(paper))
-                    log.info(
-                        "validation: %.1f%% of %d %s questions", 100 * marks[-1], len(paper), name
-                    )
-            return sum(marks) / max(len(marks), 1)
+        def accuracy(paper: list[Lesson]) -> float:
+            results = zip(judge(model.agent, (lesson[:2] for lesson in paper)), paper, strict=True)
+            return fmean(judged.best_text == lesson.truth.answer for judged, lesson in results)
 
-        return training, exam
+        return training, lambda: {name: accuracy(paper) for name, paper in papers.items() if paper}
+
+
+def _seed(seed: int) -> str:
+    """Each process draws batches of its own."""
+    return f"{seed} {team.rank()}"

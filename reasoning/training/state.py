@@ -1,0 +1,37 @@
+"""What a training run needs to go on exactly where it stopped."""
+
+from pathlib import Path
+
+from torch import nn
+from torch.optim import Optimizer
+
+from reasoning.training.checkpoint import (
+    Checkpoint,
+    load_checkpoint,
+    save_checkpoint,
+    under_prefix,
+    with_prefix,
+)
+
+_KIND = "training state"
+
+
+def save_state(
+    path: Path, model: nn.Module, optimiser: Optimizer, step: int, best: float | None
+) -> None:
+    tensors = with_prefix("model", model.state_dict())
+    for index, moments in optimiser.state_dict()["state"].items():
+        tensors |= with_prefix(f"optimiser.{index}", moments)
+    save_checkpoint(path, _KIND, Checkpoint(tensors, {"step": step, "best": best}))
+
+
+def restore_state(path: Path, model: nn.Module, optimiser: Optimizer) -> tuple[int, float | None]:
+    """The steps done, and the best validation figure so far."""
+    tensors, description, _ = load_checkpoint(path, _KIND)
+    model.load_state_dict(under_prefix("model", tensors))
+    state = optimiser.state_dict()
+    for name, value in under_prefix("optimiser", tensors).items():
+        index, moment = name.split(".")
+        state["state"].setdefault(int(index), {})[moment] = value
+    optimiser.load_state_dict(state)
+    return description["step"], description["best"]

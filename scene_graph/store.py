@@ -1,0 +1,135 @@
+"""The HDF5 graph store: any number of graphs by image id, each read without touching the rest."""
+
+import json
+import os
+from collections.abc import Container, Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import h5py
+import numpy as np
+
+from reasoning.errors import InputError
+from reasoning.files import replacing
+from reasoning.graph import NO_LABEL, Graph, Vocabulary
+from scene_graph import gqa
+from scene_graph.columns import ColumnReader, ColumnWriter
+
+FORMAT_VERSION = 1
+_KIND = "scene graph store"
+_IDS = ("node_label", "edge_index", "edge_type")
+_NUMBERS = ("node_confidence", "edge_confidence", "boxes", "features", "literals")
+
+
+def is_store(path: Path) -> bool:
+    return path.suffix.lower() in (".h5", ".hdf5")
+
+
+def stream_graphs(path: Path, only: Container[str] | None = None) -> Iterator[tuple[str, Graph]]:
+    """The (image id, graph) pairs of a store or a GQA file: all, or those whose id is in `only`."""
+    if not is_store(path):
+        return gqa.read_graphs(path, only)
+    store = GraphStore(path)
+    return ((key, store[key]) for key in store if only is None or key in only)
+
+
+def write_store(path: str | Path, graphs: Iterable[tuple[str, Graph]]) -> int:
+    """Stream graphs into a new store, and count them. The file appears only once it is whole."""
+    ids, nodes, edges = Vocabulary(), Vocabulary(), Vocabulary()
+    with replacing(Path(path)) as partial, partial.open("w+b") as raw, h5py.File(raw, "w") as file:
+        columns = ColumnWriter(file.create_group("graphs"))
+        for row, (image_id, graph) in enumerate(graphs):
+            if ids.add(image_id) != row:
+                raise InputError(f"image {image_id} has two graphs")
+            columns.append(_to_record(graph, nodes, edges))
+        columns.finish()
+        for name, texts in {"ids": ids, "node_labels": nodes, "edge_labels": edges}.items():
+            file.create_dataset(name, data=texts.labels, dtype=h5py.string_dtype())
+        file.attrs.update(kind=_KIND, format_version=FORMAT_VERSION)
+    return len(ids)
+
+
+class GraphStore(Mapping[str, Graph]):
+    """Read-only. It may be handed to worker processes, which each open the file for themselves."""
+
+    def __init__(self, path: str | Path) -> None:
+        self.path = Path(path)
+        self._reader: tuple[int, ColumnReader] | None = None
+        with self._naming_faults(), self._open() as file:
+            if file.attrs.get("kind") != _KIND:
+                raise InputError(f"{path}: not a {_KIND}")
+            if (version := file.attrs["format_version"]) > FORMAT_VERSION:
+                raise InputError(
+                    f"{path}: format version {version} needs a newer release; "
+                    f"this one reads up to {FORMAT_VERSION}"
+                )
+            self._ids, self._nodes, self._edges = (
+                Vocabulary(file[name].asstr()[:]) for name in ("ids", "node_labels", "edge_labels")
+            )
+
+    def __getitem__(self, image_id: str) -> Graph:
+        row = self._ids.ids[image_id]
+        with self._naming_faults():
+            if self._reader is None or self._reader[0] != os.getpid():
+                self._reader = os.getpid(), ColumnReader(self._open()["graphs"])
+            return _from_record(self._reader[1][row], self._nodes, self._edges)
+
+    def __contains__(self, image_id: object) -> bool:
+        return image_id in self._ids.ids
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._ids)
+
+    def __len__(self) -> int:
+        return len(self._ids)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"_reader": None}
+
+    def _open(self) -> h5py.File:
+        # A store is never changed in place, and cluster file systems often cannot lock.
+        return h5py.File(self.path, "r", locking=False)
+
+    @contextmanager
+    def _naming_faults(self) -> Iterator[None]:
+        try:
+            yield
+        except InputError:
+            raise
+        except (OSError, KeyError, ValueError, TypeError, IndexError, RuntimeError) as error:
+            number = getattr(error, "errno", None)
+            cause = os.strerror(number) if number else f"not a readable {_KIND} ({error})"
+            raise InputError(f"{self.path}: {cause}") from error
+
+
+def _to_record(graph: Graph, nodes: Vocabulary, edges: Vocabulary) -> dict[str, np.ndarray]:
+    record = {
+        "node_label": _relabel(graph.node_label, graph.node_vocabulary, nodes),
+        "edge_type": _relabel(graph.edge_type, graph.edge_vocabulary, edges),
+        "edge_index": graph.edge_index.astype(np.int32),
+    }
+    for name in _NUMBERS:
+        if (array := getattr(graph, name)) is not None:
+            record[name] = array.astype(np.float32)
+    if graph.canvas is not None:
+        record["canvas"] = np.array(graph.canvas, dtype=np.float64)
+    if graph.node_keys is not None:
+        record["node_keys"] = np.frombuffer(json.dumps(graph.node_keys.tolist()).encode(), np.uint8)
+    return record
+
+
+def _from_record(record: dict[str, np.ndarray], nodes: Vocabulary, edges: Vocabulary) -> Graph:
+    fields: dict[str, Any] = record | {name: record[name].astype(np.int64) for name in _IDS}
+    if "canvas" in record:
+        fields["canvas"] = tuple(record["canvas"].tolist())
+    if "node_keys" in record:
+        fields["node_keys"] = np.array(json.loads(record["node_keys"].tobytes()), dtype=object)
+    return Graph(nodes, edges, **fields)
+
+
+def _relabel(ids: np.ndarray, old: Vocabulary, new: Vocabulary) -> np.ndarray:
+    renumbered = [
+        NO_LABEL if id_ == NO_LABEL else new.add(old[id_]) for id_ in ids.ravel().tolist()
+    ]
+    return np.array(renumbered, dtype=np.int32).reshape(ids.shape)

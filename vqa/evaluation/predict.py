@@ -1,0 +1,70 @@
+"""Putting questions to the agent, one image at a time."""
+
+import logging
+import random
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import tee
+from pathlib import Path
+
+import numpy as np
+
+from reasoning.errors import InputError
+from vqa.agent import outcome_texts
+from vqa.evaluation.sheet import Cells, Prediction
+from vqa.judgement import Judged
+from vqa.pipeline import Pipeline, Source
+from vqa.questions import Question
+from vqa.ranking import Pair, judge
+from vqa.words import question_words
+
+log = logging.getLogger(__name__)
+_GLANCE = 0.01  # less attention than this is left out
+
+Work = Iterable[tuple[Source, Sequence[Question]]]
+
+
+def predict(pipeline: Pipeline, work: Work) -> Iterator[Prediction]:
+    """A question that cannot be put is reported, and left out."""
+    for_marking, for_agent = tee(_put(pipeline, work))
+    results = judge(pipeline.model.agent, (pair for _, pair in for_agent))
+    for judged, (question, _) in zip(results, for_marking, strict=True):
+        yield Prediction(
+            question.id,
+            judged.best_text,
+            confidence=judged.answers[0].chance if judged.answers else 0.0,
+            is_reachable=question.answer in outcome_texts(judged.facts),
+            attention=None if question.regions is None else _cells(judged),
+        )
+
+
+def shuffled(image_ids: Sequence[str], seed: int = 0) -> dict[str, str]:
+    """For each image, another whose questions it gets: a control for blind guessing."""
+    order = sorted(image_ids)
+    random.Random(seed).shuffle(order)
+    return dict(zip(order[1:] + order[:1], order, strict=True))
+
+
+def _put(pipeline: Pipeline, work: Work) -> Iterator[tuple[Question, Pair]]:
+    for image, questions in work:
+        asked = {}
+        for question in questions:
+            try:
+                asked[question] = question_words(question.text)
+            except InputError as error:
+                log.warning("question %s: %s", question.id, error)
+        if not asked:
+            continue
+        if isinstance(image, Path):
+            pipeline.load_sight()  # so that its failure is not taken for one photo's
+        try:
+            facts = pipeline.facts(image, list(asked.values()))
+        except InputError as error:
+            log.warning("%s", error)
+            continue
+        yield from zip(asked, zip(facts, asked.values(), strict=True), strict=True)
+
+
+def _cells(judged: Judged) -> Cells:
+    nodes = np.flatnonzero(judged.attention >= _GLANCE)
+    cells = np.column_stack([judged.facts.arena.boxes[nodes], judged.attention[nodes]])
+    return cells.astype(float).round(4).tolist()

@@ -1,0 +1,114 @@
+"""Questions about where things lie: the largest, the leftmost, between two others, and "where"."""
+
+import torch
+
+from reasoning.walk.layout import betweenness, extremeness
+from reasoning.walk.plan import Filter
+from reasoning.walk.readout import Kind
+from vqa.generator import english
+from vqa.generator.attributes import ask_attribute
+from vqa.generator.existence import any_of
+from vqa.generator.naming import what_is_called, which_kind
+from vqa.generator.speaker import PICTURE, Reference, Speaker, need
+from vqa.generator.world import Generated, Thing, yes_no
+from vqa.whereabouts import placing
+
+# An adjective, and what else may follow "is".
+_EXTREMES = {
+    Filter.LARGEST: ("[largest|biggest]", "[the|] [largest|biggest]"),
+    Filter.SMALLEST: ("[smallest|smallest|tiniest]", "[the|] smallest"),
+    Filter.LEFTMOST: ("[leftmost|leftmost|left most|far left]", "[[furthest|farthest|most] [to the|to the|on the|] left|on the far left]"),
+    Filter.RIGHTMOST: ("[rightmost|rightmost|right most|far right]", "[[furthest|farthest|most] [to the|to the|on the|] right|on the far right]"),
+    Filter.HIGHEST: ("[highest|topmost|uppermost]", "[[the|] highest|highest up|at the very top]"),
+    Filter.LOWEST: ("[lowest|lowest|bottommost]", "[[the|] lowest|lowest down|at the very bottom]"),
+}  # fmt: skip
+_HERE = f"[|||in [the|this] {PICTURE}]"
+
+
+def extreme(speaker: Speaker) -> Generated:
+    filter_ = speaker.pick([*_EXTREMES, Filter.LARGEST, Filter.LEFTMOST, Filter.RIGHTMOST])
+    before, after = _EXTREMES[filter_]
+    by_name, noun = speaker.chance(0.5), ""
+    if by_name:
+        noun = speaker.thing(lambda t: not speaker.number(t.name)).name
+    elif speaker.chance(0.75):
+        noun = speaker.category(speaker.thing())
+    things = speaker.named(noun) if noun else speaker.things
+    need(len(things) > 1)
+    keys = extremeness(torch.tensor([t.box for t in things]))[:, filter_ - Filter.LARGEST]
+    (best, runner_up), (winner, _) = (part.tolist() for part in keys.topk(2))
+    need(best - runner_up > (0.15 * abs(best) if filter_ <= Filter.SMALLEST else 0.04))
+
+    thing, text = things[winner], english.category_noun(noun) if noun else "[object|thing|item]"
+    is_sideways = filter_ in (Filter.LEFTMOST, Filter.RIGHTMOST)
+    phrase = f"[{before} {text}|{before} {text}|{text} {'[that is|]' if is_sideways else 'that is'} {after}]"
+    stop = speaker.stop(thing, noun, filter_)
+    if by_name or speaker.chance(0.15):
+        return _about(speaker, thing, Reference(f"the {phrase}", (stop,), "is"))
+    what = "Who" if noun == "person" else which_kind(noun) if noun else f"[What|Which] [{text}|]"
+    question = (
+        f"[{what_is_called(f'{phrase} {_HERE}')}|{what} is [{after}|the {before} [|one]] {_HERE}]"
+    )
+    return Generated(question, thing.name, Kind.END, ((stop, thing.name),))
+
+
+def between(speaker: Speaker) -> Generated:
+    first, second = (speaker.thing(lambda t: len(speaker.named(t.name)) == 1) for _ in range(2))
+    need(first is not second)
+    boxes = torch.tensor([thing.box for thing in (first, second, *speaker.things)])
+    lies = dict(zip(speaker.things, betweenness(boxes[2:], *boxes[:2]).tolist(), strict=True))
+    thing = speaker.thing(lambda t: lies[t] > 0.6)
+    one, other = (english.literal(landmark.name) for landmark in (first, second))
+    where = f"[between|between|between|in between] the {one} and [the|the|] {other}"
+
+    if speaker.chance(0.35):
+        is_true = speaker.chance(0.5)
+        if not is_true:
+            thing = speaker.thing(lambda t: t not in (first, second) and lies[t] < 0.02)
+        name = thing.name if is_true or speaker.chance(0.8) else speaker.absent_name()
+        need(is_true or all(lies[t] < 0.02 for t in speaker.named(name)))
+        is_ = "Are" if speaker.number(name) == "plural" else "Is"
+        question = f"[{any_of(speaker, [name])}|{is_} the {english.literal(name)}] {where}"
+        stop = speaker.stop(thing if is_true else None, name, Filter.BETWEEN)
+        return Generated(question, yes_no(is_true), Kind.HOLDS, ((stop,),))
+
+    noun = speaker.pick(["", "", thing.name]) if speaker.chance(0.6) else speaker.category(thing)
+    rivals = speaker.named(noun) if noun else speaker.things
+    need(all(lies[t] < lies[thing] / 3 for t in rivals if t is not thing))
+    stop = speaker.stop(thing, noun, Filter.BETWEEN)
+    if noun == thing.name:
+        text = f"the {english.literal(noun)} {where}"
+        return _about(speaker, thing, Reference(text, (stop,), speaker.is_(noun)))
+    what = "Who" if noun == "person" else which_kind(noun) if noun else "[What|What|What object]"
+    called = what_is_called(f"{english.category_noun(noun) if noun else '[object|thing]'} {where}")
+    asked = f"{what} [is|is|is|'s|lies|stands|sits] {where}"
+    return Generated(f"[{asked}|{asked}|{called}]", thing.name, Kind.END, ((stop, thing.name),))
+
+
+def where(speaker: Speaker) -> Generated:
+    """The landmark is the one with the most telling relation: "on" before "near" before "left"."""
+    thing = speaker.thing(lambda t: t.links)
+    ranks = {
+        link: placed.rank
+        for link in thing.links
+        if (placed := placing(link.relation, link.outgoing))
+    }
+    best = [link for link in ranks if ranks[link] == min(ranks.values())]
+    link = speaker.pick(best)
+    need(len({other.name for _, other, _ in best}) == 1 or speaker.chance(0.25))
+    need(link.other.name != thing.name)
+    x = speaker.refer(thing, 0)
+    question = f"[Where [{x.is_}|{x.is_}|'s] {x.text} [||||located]|Where [can I find|do you see] {x.text}]"
+    walk = (*x.walk, speaker.stop(link.other), link.other.name)
+    return Generated(question, link.other.name, Kind.END, (walk,))
+
+
+def _about(speaker: Speaker, thing: Thing, x: Reference) -> Generated:
+    """A question about a thing already referred to: an attribute, or what it is related to."""
+    if speaker.chance(0.7):
+        return ask_attribute(speaker, thing, speaker.pick(thing.attributes), lambda _: x)
+    relation, other, outgoing = link = speaker.link(thing, 0)
+    need(outgoing and relation != "of" and other.name not in x.text)
+    need(all(own == link for own in thing.links if own[::2] == link[::2]))
+    question = f"What {x.is_} {x.text} {english.preposition(relation)}"
+    return Generated(question, other.name, Kind.END, ((*x.walk, speaker.stop(other), other.name),))

@@ -1,0 +1,39 @@
+"""Everything that answers a question, where several things do: "what is she wearing?"."""
+
+import math
+
+import numpy as np
+
+from vqa.facts import SUGGESTS, Facts
+from vqa.steps import Step, reads_name
+from vqa.trace import Tracer
+
+MOST_MATCHES = 20
+_MARGIN = 4.0  # of log-weight; the agent has likings among things that all fit
+_AS_SURE = 0.5  # of the best walk's confidence, so that a detector's faint guesses stay out
+
+
+def matching_walks(tracer: Tracer, facts: Facts, last_actions: np.ndarray) -> list[list[Step]]:
+    """The best walk that finishes with one of these actions, then the others about as good."""
+    arena, scores = facts.arena, tracer.best.finish_scores
+    source, _, label, move = arena.actions
+    best = int(np.where(last_actions, scores, -np.inf).argmax())
+    if arena.labels[label[best]] == SUGGESTS:
+        return []
+    is_rival = (move == move[best]) & (scores > scores[best] - _MARGIN)
+    if not arena.is_entity[arena.actions[1, best]]:
+        is_rival &= label == label[best]
+    rivals = np.flatnonzero(is_rival)
+    order = [best, *rivals[np.argsort(-scores[rivals], kind="stable")].tolist()]
+    # An object has one name, though a detector offers several.
+    key = source.__getitem__ if reads_name(arena, best) else int
+    distinct = {key(action): action for action in reversed(order)}
+    actions = [action for action in dict.fromkeys(order) if distinct[key(action)] == action]
+
+    traces = [tracer.trace(np.arange(len(scores)) == a) for a in actions[:MOST_MATCHES]]
+    least = _AS_SURE * _sureness(traces[0].steps)
+    return [t.steps for t in traces if t.misfit is None and _sureness(t.steps) >= least]
+
+
+def _sureness(steps: list[Step]) -> float:
+    return math.prod(step["confidence"] * (step["relation_confidence"] or 1) for step in steps)

@@ -1,0 +1,71 @@
+"""A run's output folder: one run's alone, and fit to resume from wherever that run is killed."""
+
+import json
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+
+from reasoning import team
+from reasoning.errors import InputError
+from reasoning.files import PARTIAL_FILES, naming_write_errors, write_atomically
+from reasoning.training.checkpoint import FORMAT_VERSION
+
+RUN_FILE, STORE_FILE, _LOCK_FILE = "run.json", "graphs.h5", ".lock"
+
+
+@contextmanager
+def claimed(folder: Path, record: dict, resume: bool) -> Iterator[None]:
+    """Hold the folder for the run that `record` describes."""
+    if not team.is_leader():
+        yield
+        return
+    record = {"format_version": FORMAT_VERSION, **record}
+    _check(folder, record, resume)
+    lock = FileLock(folder / _LOCK_FILE, timeout=0)
+    with naming_write_errors(folder):
+        folder.mkdir(parents=True, exist_ok=True)
+        try:
+            lock.acquire()
+        except Timeout as error:
+            raise InputError(f"{folder}: another run is writing here") from error
+    try:
+        is_new = not _check(folder, record, resume)
+        for partial in folder.glob(PARTIAL_FILES):
+            partial.unlink()
+        if is_new:
+            write_atomically(folder / RUN_FILE, json.dumps(record, indent=2).encode())
+        try:
+            yield
+        except InputError:
+            if is_new and not any(folder.glob("*.safetensors")):
+                _clear(folder)  # nothing was learned, and the corrected command should just work
+            raise
+    finally:
+        lock.release()
+
+
+def _check(folder: Path, record: dict, resume: bool) -> bool:
+    """Whether the folder holds this run. One that holds anything else is refused."""
+    if resume and (folder / RUN_FILE).exists():
+        try:
+            earlier = json.loads((folder / RUN_FILE).read_bytes())
+        except ValueError as error:
+            raise InputError(f"{folder / RUN_FILE}: not valid JSON") from error
+        if earlier == record:
+            return True
+        if "format_version" not in earlier or earlier["format_version"] != FORMAT_VERSION:
+            raise InputError(f"{folder}: another release began this run; go on from it with --init")
+        raise InputError(f"{folder}: --resume needs the files and settings in {RUN_FILE}")
+    leftovers = {folder / _LOCK_FILE, *folder.glob(PARTIAL_FILES)}
+    if folder.exists() and (not folder.is_dir() or set(folder.iterdir()) - leftovers):
+        raise InputError(f"{folder} is not an empty folder; choose another, or --resume its run")
+    return False
+
+
+def _clear(folder: Path) -> None:
+    shutil.rmtree(folder / "curves", ignore_errors=True)
+    for name in (STORE_FILE, RUN_FILE):
+        (folder / name).unlink(missing_ok=True)
