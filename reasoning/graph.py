@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
+from itertools import count
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -19,7 +20,7 @@ class Vocabulary:
 
     def __init__(self, labels: Iterable[str] = ()) -> None:
         self.labels = list(dict.fromkeys(labels))
-        self.ids = {label: index for index, label in enumerate(self.labels)}
+        self.ids = dict(zip(self.labels, count()))
 
     def add(self, label: str) -> int:
         """The label's id, new or not."""
@@ -29,7 +30,11 @@ class Vocabulary:
         return self.ids[label]
 
     def encode(self, labels: Iterable[str]) -> np.ndarray:
-        return np.fromiter(map(self.add, labels), dtype=np.int64)
+        labels, ids = list(labels), self.ids
+        new = [label for label in dict.fromkeys(labels) if label not in ids]
+        ids.update(zip(new, count(len(ids))))
+        self.labels += new
+        return np.fromiter(map(ids.__getitem__, labels), np.int64, len(labels))
 
     def __getitem__(self, index: int) -> str:
         return self.labels[index]

@@ -6,18 +6,24 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 from torch.nn import functional as F
-from torchvision.ops import box_iou
 
 from reasoning.errors import InputError
 from reasoning.training.loop import LoopConfig, train
+from scene_graph.backbone import Detections
+from scene_graph.boxes import box_iou
 from scene_graph.describer import Describer
-from scene_graph.detector import Detections
 from scene_graph.fit_priors import Truth
 from scene_graph.heads import BoxHeads, summarise_scores
 
 MATCH_IOU = 0.45
 _BATCH = 256
-_RIDGE = 300.0  # against the summed loss, so the corrections grow with the number of photos
+# Against the summed loss, so that the corrections grow with the number of photos.
+_RIDGE, _ATTRIBUTE_RIDGE = 300.0, 1500.0
+_COLOUR_RIDGE, _OTHER_RIDGE = (
+    3.0,
+    1000.0,
+)  # on what a box's colours say of a colour, and of the rest
+_AMONG_ALL = 0.3
 
 
 class View(NamedTuple):
@@ -39,15 +45,13 @@ def fit_heads(describer: Describer, views: Sequence[View], config: LoopConfig) -
     matched = [_match(describer, view) for view in views]
     if not any(len(names) for _, _, names, _ in matched):
         raise InputError("the detector finds none of the graphs' objects in these photos")
-    parts, priors, names, attributes = zip(*matched, strict=True)
-    _fit_labels(
-        describer,
-        Detections.concatenate(parts),
-        torch.cat(priors),
-        torch.cat(names),
-        torch.cat(attributes),
-        config,
-    )
+    parts, *rest = zip(*matched, strict=True)
+    boxes, (priors, names, noted) = Detections.concatenate(parts), map(torch.cat, rest)
+    _fit_names(describer, boxes, priors, names, config)
+    if (is_described := noted.any(dim=1)).any():
+        boxes = boxes.select(is_described)
+        guesses = describer.name_logits(boxes, priors[is_described]).detach().softmax(dim=1)
+        _fit_attributes(describer, boxes, guesses, noted[is_described], config)
 
 
 def _fit_presence(describer: Describer, views: Sequence[View], config: LoopConfig) -> None:
@@ -56,7 +60,7 @@ def _fit_presence(describer: Describer, views: Sequence[View], config: LoopConfi
         summary = torch.cat(
             [summarise_scores(c, describer.name_texts, describer.place_prior(c)) for c, _ in views]
         )
-    overlap = torch.cat([box_iou(c.boxes, t.boxes).nan_to_num().amax(dim=1) for c, t in views])
+    overlap = torch.cat([box_iou(c.boxes, t.boxes).amax(dim=1) for c, t in views])
     is_object = ((overlap - MATCH_IOU) / 0.2 + 0.5).clamp(0, 1)
     describer.heads.mean_embedding.copy_(boxes.embeddings[overlap >= overlap.median()].mean(dim=0))
 
@@ -68,44 +72,60 @@ def _fit_presence(describer: Describer, views: Sequence[View], config: LoopConfi
     train(describer.heads, loss_at, config, title="presence")
 
 
+def attribute_table(truth: Truth, attributes: int) -> Tensor:
+    """[objects, attributes] 1 where noted."""
+    table = torch.zeros(len(truth.names), attributes)
+    table[truth.attributes[:, 0], truth.attributes[:, 1]] = 1
+    return table
+
+
+def attribute_loss(describer: Describer, logits: Tensor, noted: Tensor) -> Tensor:
+    """Which attributes were noted at all, and which of each kind. The latter is what gets asked."""
+    among_all = logits.log_softmax(dim=1)
+    among_rivals = among_all - (among_all.exp() @ describer.rivals + 1e-12).log()
+    return -((_AMONG_ALL * among_all + among_rivals) * noted).sum() / len(noted)
+
+
 def _match(describer: Describer, view: View) -> tuple[Detections, Tensor, Tensor, Tensor]:
     """Each kept box once for each true object that it covers: its prior, name and attributes."""
-    boxes, presence = describer.select(view.candidates)
+    _, boxes, presence, *_ = describer.sight(view.candidates, (1, 1))
     box, thing = (box_iou(boxes.boxes, view.truth.boxes) >= MATCH_IOU).nonzero().T
-    attributes = torch.zeros(len(view.truth.names), len(describer.labels.attributes))
-    attributes[view.truth.attributes[:, 0], view.truth.attributes[:, 1]] = 1
+    attributes = attribute_table(view.truth, len(describer.labels.attributes))
     prior = describer.name_prior(boxes, presence)[box]
     return boxes.select(box), prior, view.truth.names[thing], attributes[thing]
 
 
-def _fit_labels(
-    describer: Describer,
-    boxes: Detections,
-    priors: Tensor,
-    names: Tensor,
-    attributes: Tensor,
-    config: LoopConfig,
+def _fit_names(
+    describer: Describer, boxes: Detections, priors: Tensor, names: Tensor, config: LoopConfig
 ) -> None:
-    with torch.no_grad():
-        # Guessed names, not true ones, because guesses are all that a new photo will have.
-        attribute_priors = describer.attribute_prior(
-            describer.name_logits(boxes, priors).softmax(1)
-        )
-
     def loss_at(_: int) -> Tensor:
         rows = torch.randint(len(names), (_BATCH,))
         naming = F.cross_entropy(
             describer.name_logits(boxes.select(rows), priors[rows]), names[rows]
         )
-        rows = rows[attributes[rows].any(dim=1)]
-        logits = describer.heads.attribute_logits(
-            boxes.select(rows), describer.attribute_texts, attribute_priors[rows]
-        )
-        penalty = sum(
-            head.weight.square().sum()
-            for head in (describer.heads.name_correction, describer.heads.attribute_correction)
-        )
-        describing = F.cross_entropy(logits, attributes[rows], reduction="sum") / _BATCH
-        return naming + describing + _RIDGE / len(names) * penalty
+        return naming + _RIDGE / len(names) * describer.heads.name_correction.weight.square().sum()
 
-    train(describer.heads, loss_at, config, title="names and attributes")
+    train(describer.heads, loss_at, config, title="names")
+
+
+def _fit_attributes(
+    describer: Describer, boxes: Detections, names: Tensor, noted: Tensor, config: LoopConfig
+) -> None:
+    """`names` are guessed chances, not the truth: guesses are all that a new photo will have."""
+    heads, ridges = describer.heads, torch.full(noted.shape[1:], _OTHER_RIDGE)
+    ridges[describer.kinds.get("color", [])] = _COLOUR_RIDGE
+    with torch.no_grad():
+        prior = describer.attribute_prior(names)
+        shape = describer.priors.shape_evidence(boxes.boxes, names @ describer.name_vectors)
+
+    def loss_at(_: int) -> Tensor:
+        rows = torch.randint(len(noted), (_BATCH // 2,))
+        evidence = describer.attribute_evidence(boxes.select(rows)) + shape[rows]
+        loss = attribute_loss(
+            describer, evidence + heads.attribute_prior_weight * prior[rows], noted[rows]
+        )
+        penalty = heads.attribute_correction.weight.square().sum() * _ATTRIBUTE_RIDGE
+        penalty = penalty + heads.colour_attributes.weight.square().sum(dim=1) @ ridges
+        return loss + penalty / len(noted)
+
+    train(heads, loss_at, config, title="attributes")

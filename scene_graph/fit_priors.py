@@ -79,8 +79,13 @@ def fit_priors(describer: Describer, truths: Sequence[Truth], config: LoopConfig
         place = priors.place(box_features(boxes))
         naming = F.cross_entropy(place, names)
         naming += F.cross_entropy(place.detach() + priors.company(company), names)
-        describing = F.cross_entropy(
-            priors.attribute(vectors[attributes[:, 0]]), attributes[:, 1], reduction="sum"
+        described, attribute = attributes.T
+        by_name = priors.attribute(vectors[described])
+        by_shape = by_name.detach() + priors.shape_evidence(
+            boxes[described], vectors[described].detach()
+        )
+        describing = sum(
+            F.cross_entropy(x, attribute, reduction="sum") for x in (by_name, by_shape)
         )
         logits = priors.relation_logits(boxes, F.dropout(vectors, 0.1), *pairs)
         relating = F.binary_cross_entropy_with_logits(logits, related, reduction="sum")

@@ -2,9 +2,10 @@
 
 import copy
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import NamedTuple
 
 import torch
 from PIL import ImageOps
@@ -12,10 +13,12 @@ from tqdm import tqdm
 
 from reasoning.graph import Graph
 from reasoning.training.loop import LoopConfig
-from scene_graph.describer import Describer, DescriberConfig, Labels, Sighting
-from scene_graph.detector import OwlDetector
+from scene_graph.backbone import Backbone
+from scene_graph.closeups import Magnifier
+from scene_graph.describer import Beliefs, Describer, DescriberConfig, Labels
+from scene_graph.distillation import distil, fit_closeup_trust, take_closeups, try_closeups
 from scene_graph.fit_heads import View, fit_heads
-from scene_graph.fit_priors import encode_truths, fit_priors
+from scene_graph.fit_priors import Truth, encode_truths, fit_priors
 from scene_graph.photo import load_photo
 from scene_graph.scene import WHOLE_SCENE, attributes_and_relations, count_objects
 
@@ -57,49 +60,83 @@ def collect_labels(
     )
 
 
+class Fitted(NamedTuple):
+    describer: Describer
+    # A photo as seen by heads that were not fitted to it. An agent trained on these meets as many
+    # mistakes as it will on new photos.
+    first_impression: Callable[[str], Beliefs]
+
+
 def fit_describer(
     scenes: Mapping[str, Graph],
     photos: Mapping[str, Path],
+    unlabelled: Sequence[Path],
     labels: Labels,
     config: DescriberConfig,
     fitting: FittingConfig,
     device: torch.device,
-) -> tuple[Describer, dict[str, Sighting]]:
-    """The describer, and each photo as seen by heads that were not fitted to it.
-
-    An agent trained on those sightings meets as many mistakes as it will on new photos.
-    """
-    detector = OwlDetector(config.detector, config.input_side, device)
-    name_texts = detector.embed(labels.names)
-    torch.manual_seed(fitting.priors.seed)
-    describer = Describer(config, labels, name_texts.shape[1]).eval()
-    describer.name_texts.copy_(name_texts)
-    describer.attribute_texts.copy_(
-        detector.embed([f"{text} object" for text in labels.attributes])
-    )
-
-    views, sizes = {}, {}
-    truths = encode_truths([scenes[image_id] for image_id in photos], labels)
-    for image_id, truth in zip(tqdm(photos, "detecting", disable=None), truths, strict=True):
-        photo = load_photo(photos[image_id])
-        flipped = truth.boxes.clone()
-        flipped[:, [0, 2]] = 1 - truth.boxes[:, [2, 0]]
-        sizes[image_id] = photo.size
-        views[image_id] = (
-            View(detector.detect(photo.image), truth),
-            View(detector.detect(ImageOps.mirror(photo.image)), truth._replace(boxes=flipped)),
-        )
+) -> Fitted:
+    backbone = Backbone(config.detector, config.input_side, device, "--detector")
+    describer = _new_describer(backbone, labels, config, fitting.priors.seed)
+    magnifier = Magnifier(config.magnifier, device) if config.magnifier else None
+    truths = dict(zip(photos, encode_truths([scenes[key] for key in photos], labels), strict=True))
+    views, sizes, closeups = {}, {}, {}
+    more = {f"/{number}": path for number, path in enumerate(unlabelled) if magnifier}
+    for key, path in tqdm({**photos, **more}.items(), "looking", disable=None):
+        photo, truth = load_photo(path), truths.get(key)
+        candidates = backbone.detect(photo.image)
+        if magnifier:
+            closeups[key] = take_closeups(
+                magnifier, photo.image, candidates, describer.name_texts, truth
+            )
+        if truth is not None:
+            mirrored = View(backbone.detect(ImageOps.mirror(photo.image)), _mirrored(truth))
+            views[key], sizes[key] = (View(candidates, truth), mirrored), photo.size
 
     without_photo = [scene for image_id, scene in scenes.items() if image_id not in photos]
     for_priors = without_photo if len(without_photo) >= len(photos) else list(scenes.values())
     fit_priors(describer, encode_truths(for_priors, labels), fitting.priors)
+    if magnifier and any(closeups.values()):
+        distil(describer, magnifier, [item for item in closeups.values() if item])
 
-    sightings = {}
-    for fold in range(min(fitting.folds, len(photos))):
-        held_out = list(photos)[fold :: fitting.folds]
-        rest = [view for image_id in photos if image_id not in held_out for view in views[image_id]]
-        fit_heads(stranger := copy.deepcopy(describer), rest, fitting.heads)
-        for image_id in held_out:
-            sightings[image_id] = stranger.look(views[image_id][0].candidates, sizes[image_id])
+    strangers = _cross_fit(describer, views, fitting)
     fit_heads(describer, [view for pair in views.values() for view in pair], fitting.heads)
-    return describer, sightings
+    if trials := [
+        try_closeups(strangers[key], item, truths[key])
+        for key in photos
+        if (item := closeups.get(key)) and len(item.things)
+    ]:
+        fit_closeup_trust(describer, trials, fitting.heads)
+    sightings = {key: strangers[key].sight(views[key][0].candidates, sizes[key]) for key in photos}
+    return Fitted(describer, lambda key: strangers[key].believe(sightings[key]))
+
+
+def _new_describer(
+    backbone: Backbone, labels: Labels, config: DescriberConfig, seed: int
+) -> Describer:
+    names = backbone.embed_once(labels.names)
+    attributes = backbone.embed_once([f"{text} object" for text in labels.attributes])
+    torch.manual_seed(seed)
+    describer = Describer(config, labels, names.shape[1]).eval()
+    describer.name_texts.copy_(names)
+    describer.attribute_texts.copy_(attributes)
+    return describer
+
+
+def _mirrored(truth: Truth) -> Truth:
+    boxes = truth.boxes.clone()
+    boxes[:, [0, 2]] = 1 - truth.boxes[:, [2, 0]]
+    return truth._replace(boxes=boxes)
+
+
+def _cross_fit(
+    describer: Describer, views: Mapping[str, Sequence[View]], fitting: FittingConfig
+) -> dict[str, Describer]:
+    """For each photo, a describer whose heads were fitted to other photos."""
+    strangers: dict[str, Describer] = {}
+    for fold in range(min(fitting.folds, len(views))):
+        held_out = set(list(views)[fold :: fitting.folds])
+        rest = [view for key in views if key not in held_out for view in views[key]]
+        fit_heads(stranger := copy.deepcopy(describer), rest, fitting.heads)
+        strangers |= dict.fromkeys(held_out, stranger)
+    return strangers

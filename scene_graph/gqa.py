@@ -111,13 +111,13 @@ def _number(record: Any, key: str) -> float:
 
 
 @lru_cache(maxsize=10_000)
-def _tidy(text: str) -> str:
+def tidy_label(text: str) -> str:
     """Lower case, single spaces, and no control characters, since labels get printed."""
     plain = "".join(letter if letter.isprintable() else " " for letter in normalize("NFKC", text))
     return " ".join(plain.lower().split())
 
 
 def _label(text: Any) -> str:
-    if not isinstance(text, str) or not _tidy(text):
+    if not isinstance(text, str) or not tidy_label(text):
         raise TypeError(f"a label must be text, not {text!r}")
-    return _tidy(text)
+    return tidy_label(text)

@@ -6,11 +6,12 @@ few hundred labelled photos are enough.
 
 import torch
 from torch import Tensor, nn
-from torchvision.ops import box_iou
 
-from scene_graph.detector import THUMBNAIL_SIDE, Detections
+from scene_graph.backbone import Detections
+from scene_graph.boxes import THUMBNAIL_SIDE, box_iou
 from scene_graph.priors import BOX_FEATURES, box_features
 
+GROUPS = ("color", "material")  # kinds of attribute with enough examples to be trusted apart
 _EMBEDDING_DROPOUT = 0.3
 
 
@@ -34,6 +35,8 @@ class BoxHeads(nn.Module):
         self.register_buffer("mean_embedding", torch.zeros(width))
         # Of the detector's score and of the prior, for names and then for attributes.
         self.trust = nn.Parameter(torch.tensor([0.1, 0.07, 0.05, 0.1]))
+        # For each group of attributes: more trust in the detector, and trust in what was distilled.
+        self.kind_trust = nn.Parameter(torch.zeros(2, len(GROUPS) + 1))
         self.name_correction = Correction(width)
         self.attribute_correction = Correction(width)
         self.colours = nn.Sequential(nn.Linear(3, 32), nn.ReLU(), nn.Linear(32, 24), nn.Softmax(-1))
@@ -47,25 +50,32 @@ class BoxHeads(nn.Module):
     def name_prior_weight(self) -> Tensor:
         return 10 * self.trust[1]
 
+    @property
+    def attribute_prior_weight(self) -> Tensor:
+        return 10 * self.trust[3]
+
     def name_logits(
         self, boxes: Detections, texts: Tensor, centre: Tensor, prior: Tensor
     ) -> Tensor:
         """[boxes, texts]. `centre` is the mean of the known names' embeddings."""
-        scores = (boxes.embeddings @ texts.T + boxes.shift) * boxes.scale
+        scores = boxes.logits(texts)
         correction = self.name_correction(self._centred(boxes), texts - centre)
         return 10 * self.trust[0] * scores + self.name_prior_weight * prior + correction
 
-    def attribute_logits(self, boxes: Detections, texts: Tensor, prior: Tensor) -> Tensor:
-        """[boxes, attributes]"""
+    def attribute_evidence(
+        self, boxes: Detections, texts: Tensor, distilled: Tensor, groups: Tensor
+    ) -> Tensor:
+        """[boxes, attributes] logits from pixels alone. `groups` is each attribute's, by number."""
         centred, texts = self._centred(boxes), texts - texts.mean(dim=0)
-        scores = centred @ texts.T * boxes.scale
         red, green, blue = boxes.thumbnails.unbind(-1)
         opponents = torch.stack(
             [2 * (red + green + blue) - 3, 8 * (red - green), 8 * (green - blue)], -1
         )
         histogram = (10 * self.colour_weights).softmax(0) @ self.colours(2 * opponents)
+        own, taught = self.kind_trust[:, groups]
         return (
-            10 * (self.trust[2] * scores + self.trust[3] * prior)
+            10 * (self.trust[2] + own) * (centred @ texts.T * boxes.scale)
+            + 1000 * taught * (centred @ distilled)
             + self.attribute_correction(centred, texts)
             + 20 * self.colour_attributes(histogram)
         )
@@ -81,9 +91,9 @@ class BoxHeads(nn.Module):
 
 def summarise_scores(boxes: Detections, texts: Tensor, prior: Tensor) -> Tensor:
     """[boxes, 5] how sure the detector is of one photo's boxes, alone and beside their rivals."""
-    scores = (boxes.embeddings @ texts.T + boxes.shift) * boxes.scale
+    scores = boxes.logits(texts)
     best, usual = scores.amax(dim=1), (scores + prior).logsumexp(dim=1)
-    overlap = box_iou(boxes.boxes, boxes.boxes).nan_to_num()
+    overlap = box_iou(boxes.boxes, boxes.boxes)
     beaten = (overlap * (usual > usual[:, None])).amax(dim=1)
     crowd = (overlap > 0.5).sum(dim=1).clamp(min=1).log()
     return torch.stack(

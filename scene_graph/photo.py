@@ -6,7 +6,7 @@ import io
 import os
 import warnings
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -18,6 +18,7 @@ from reasoning.errors import InputError
 PHOTO_SUFFIXES = frozenset(
     ".jpg .jpeg .jfif .png .webp .avif .heic .heif .bmp .gif .tif .tiff".split()
 )
+DRAWING_SUFFIX = ".graph.jpg"
 MAX_PIXELS = 150_000_000
 WORKING_SIDE = 1024  # enough for the detector and for drawings
 _FORMATS = ("JPEG", "PNG", "WEBP", "AVIF", "HEIF", "BMP", "GIF", "TIFF", "PPM")
@@ -28,6 +29,7 @@ _QUARTER_TURNS = (5, 6, 7, 8)  # EXIF orientations that swap width and height
 class Photo:
     image: Image.Image  # upright RGB, shrunk if the original is large
     size: tuple[int, int]  # the upright original's width and height, which boxes refer to
+    name: str = ""  # its file's, without the suffix
 
 
 PhotoSource = str | os.PathLike[str] | Image.Image | np.ndarray | Photo
@@ -49,7 +51,7 @@ def load_photo(source: PhotoSource) -> Photo:
             with Image.open(source, formats=_FORMATS) as image:
                 size = image.size
                 image.draft(None, (WORKING_SIDE, WORKING_SIDE))  # JPEG decodes straight to small
-                return _as_viewed(image, size)
+                return replace(_as_viewed(image, size), name=Path(source).stem)
     except UnidentifiedImageError as error:
         cause = "the file is empty" if os.path.getsize(name) == 0 else "not a readable image"
         raise InputError(f"{name}: {cause}") from error
@@ -61,11 +63,12 @@ def load_photo(source: PhotoSource) -> Photo:
 
 
 def find_photos(folder: Path) -> list[Path]:
-    """Every photo below the folder, without sidecars and hidden files."""
+    """Every photo below the folder, without sidecars, hidden files and drawings of graphs."""
     return sorted(
         path
         for path in folder.rglob("*")
         if path.suffix.lower() in PHOTO_SUFFIXES
+        and not path.name.endswith(DRAWING_SUFFIX)
         and path.is_file()
         and not any(part.startswith(".") for part in path.relative_to(folder).parts)
     )

@@ -1,58 +1,120 @@
 """Loading pretrained models by name or folder: quietly, cache first, with a one-line failure."""
 
+import io
+import json
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
-from reasoning.errors import InputError
+import numpy as np
+import torch
+from torch import Tensor
 
-
-def load_pretrained(loader: Any, name: str, option: str, **settings: Any) -> Any:
-    """`loader.from_pretrained(name)`. `option` is how the user names a local folder instead."""
-    model, report = _load(
-        loader.from_pretrained,
-        name,
-        option,
-        output_loading_info=True,
-        ignore_mismatched_sizes=True,
-        **settings,
-    )
-    # transformers would fill the gaps with random numbers. A text model's pooler is never used.
-    if report["mismatched_keys"] or any("pooler" not in key for key in report["missing_keys"]):
-        raise InputError(f"{option} {name}: its weights are not those of {type(model).__name__}")
-    return model
+from reasoning.cache import cached
+from reasoning.errors import ModelError
+from reasoning.progress import fingerprint
 
 
-def load_tokenizer(name: str, option: str) -> Any:
-    from transformers import AutoTokenizer
+class Pretrained(NamedTuple):
+    """A transformers model. Only `model`, `tokenizer` and `part` import that library."""
 
-    def load(name: str, **settings: Any) -> Any:
-        tokenizer = AutoTokenizer.from_pretrained(name, **settings)
-        # With only the model's own files at hand, transformers builds one that knows no words.
-        if len(tokenizer) <= len(tokenizer.all_special_tokens):
-            raise FileNotFoundError("the tokenizer's vocabulary is missing")
-        return tokenizer
+    loader: str  # the name of a class with `from_pretrained`
+    name: str  # on the hub, or a folder
+    option: str  # how the user names a local folder instead
 
-    return _load(load, name, option)
+    def model(self, **settings: Any) -> Any:
+        import transformers
+
+        config = self.part("AutoConfig")
+        if type(config) not in getattr(transformers, self.loader)._model_mapping:
+            raise ModelError(
+                f"{self.option} {self.name}: a {config.model_type} model does not fit here"
+            )
+        model, report = self.part(
+            self.loader, output_loading_info=True, ignore_mismatched_sizes=True, **settings
+        )
+        # transformers would fill the gaps with random numbers. A text model's pooler is never used.
+        if report["mismatched_keys"] or any("pooler" not in key for key in report["missing_keys"]):
+            kind = type(model).__name__
+            raise ModelError(f"{self.option} {self.name}: its weights are not those of {kind}")
+        return model.float().requires_grad_(False)
+
+    def tokenizer(self) -> str:
+        """As JSON for the `tokenizers` library, without padding or truncation."""
+        from transformers import AutoTokenizer
+
+        def load(name: str, **settings: Any) -> Any:
+            tokenizer = AutoTokenizer.from_pretrained(name, **settings)
+            # With only the model's own files at hand, transformers builds one that knows no words.
+            if len(tokenizer) <= len(tokenizer.all_special_tokens):
+                raise FileNotFoundError("the tokenizer's vocabulary is missing")
+            return tokenizer
+
+        backend = _load(load, self.name, self.option).backend_tokenizer
+        backend.no_padding()
+        backend.no_truncation()
+        return backend.to_str()
+
+    def part(self, loader: str, **settings: Any) -> Any:
+        import transformers
+
+        return _load(
+            getattr(transformers, loader).from_pretrained, self.name, self.option, **settings
+        )
+
+    def model_type(self) -> str:
+        with suppress(OSError, ValueError, KeyError, TypeError):
+            return json.loads((self._folder() / "config.json").read_bytes())["model_type"]  # type: ignore[operator]
+        return self.part("AutoConfig").model_type
+
+    def identity(self) -> object:
+        """Something that changes whenever the model's files do. It downloads them if need be."""
+        if Path(self.name).is_dir():
+            return str(Path(self.name).resolve()), fingerprint(sorted(Path(self.name).iterdir()))
+        if self._folder() is None:
+            self.model()
+        return str(self._folder())  # which is named after the commit
+
+    def _folder(self) -> Path | None:
+        from huggingface_hub.constants import HF_HUB_CACHE
+
+        if Path(self.name).is_dir():
+            return Path(self.name)
+        # The hub's documented layout. Its own look-up would import an HTTP client.
+        repository = Path(HF_HUB_CACHE, f"models--{self.name.replace('/', '--')}")
+        with suppress(OSError):
+            return repository / "snapshots" / (repository / "refs" / "main").read_text().strip()
+        return None
+
+
+def cached_vectors(key: object, embed: Callable[[], Tensor]) -> Tensor:
+    def make() -> bytes:
+        np.save(content := io.BytesIO(), embed().cpu().numpy())
+        return content.getvalue()
+
+    return torch.from_numpy(cached(("vectors", key), make, np.load))
 
 
 def _load(load: Callable[..., Any], name: str, option: str, **settings: Any) -> Any:
     from huggingface_hub import get_hf_file_metadata, hf_hub_url
 
     # The cache comes first, so that a cached model never waits for the network.
-    with _quiet(show_progress=False), suppress(OSError, ValueError):
-        return load(name, local_files_only=True, **settings)
+    try:
+        with _quiet(show_progress=False), suppress(OSError, ValueError):
+            return load(name, local_files_only=True, **settings)
+    except ImportError as error:  # some models need a further library, which the message names
+        raise ModelError(f"{option} {name}: {' '.join(str(error).split())}") from error
     if Path(name).is_absolute() or Path(name).exists():
-        raise InputError(f"{option} {name}: not a folder with all of a model's files")
+        raise ModelError(f"{option} {name}: not a folder with all of a model's files")
     try:
         with _quiet(show_progress=sys.stderr.isatty()):
             # This fails at once when offline, where a download would retry for a minute.
             get_hf_file_metadata(hf_hub_url(name, "config.json"))
             return load(name, **settings)
     except Exception as error:  # the hub, its HTTP client and transformers each raise their own
-        raise InputError(
+        raise ModelError(
             f"cannot download the model {name!r}; on a connected machine run "
             f"`hf download {name} --local-dir FOLDER`, then pass {option} FOLDER"
         ) from error

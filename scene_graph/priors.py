@@ -29,6 +29,10 @@ class ScenePriors(nn.Module):
         self.place = _mlp(BOX_FEATURES, 96, names)
         self.company = nn.Linear(NAME_WIDTH, names, bias=False)
         self.attribute = _mlp(NAME_WIDTH, 128, attributes)
+        # What a box's size and shape add to that, given the name: a small dog, a long table.
+        self.shape = _mlp(BOX_FEATURES + NAME_WIDTH, 64, attributes)
+        for parameter in self.shape[-1].parameters():
+            nn.init.zeros_(parameter)
         self.subject = nn.Linear(NAME_WIDTH, 192)
         self.object = nn.Linear(NAME_WIDTH, 192)
         self.pair = _mlp(_PAIR_FEATURES, 128, 192)
@@ -45,6 +49,13 @@ class ScenePriors(nn.Module):
         """[names, NAME_WIDTH]"""
         centred = name_texts - name_texts.mean(dim=0)
         return self.from_text(centred / centred.std().clamp(min=1e-3)) + self.own
+
+    def shape_evidence(self, boxes: Tensor, vectors: Tensor) -> Tensor:
+        """[boxes, attributes] logits to add to those of the name alone."""
+        features = box_features(boxes)
+        # Less what the name says of a middling box, so that only geometry is left.
+        actual, middling = (torch.cat([f, vectors], dim=1) for f in (features, 0 * features))
+        return self.shape(actual) - self.shape(middling)
 
     def relation_logits(
         self, boxes: Tensor, vectors: Tensor, subject: Tensor, target: Tensor

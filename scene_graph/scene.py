@@ -53,7 +53,12 @@ def build_scene(
     if confidences is not None:
         node_confidence = append_values(confidences[0], np.ones(len(values)), 0)
         edge_confidence = np.concatenate(confidences[1:])
-    padding = ((0, len(values)), (0, 0))
+
+    def padded(rows: np.ndarray, value: float) -> np.ndarray:
+        return np.concatenate(
+            [rows, np.full((len(values), rows.shape[1]), value, np.float32)], dtype=np.float32
+        )
+
     return Graph(
         nodes,
         edges,
@@ -62,8 +67,8 @@ def build_scene(
         edge_type=rows[:, 1].copy(),
         node_confidence=node_confidence,
         edge_confidence=edge_confidence,
-        boxes=np.pad(boxes.astype(np.float32), padding, constant_values=np.nan),
-        features=None if features is None else np.pad(features, padding),
+        boxes=padded(boxes, np.nan),
+        features=None if features is None else padded(features, 0),
         canvas=canvas,
         node_keys=None if keys is None else np.array([*keys, *[""] * len(values)], dtype=object),
     )

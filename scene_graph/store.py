@@ -1,11 +1,14 @@
 """The HDF5 graph store: any number of graphs by image id, each read without touching the rest."""
 
+from __future__ import annotations
+
 import json
 import os
 from collections.abc import Container, Iterable, Iterator, Mapping
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import h5py
 import numpy as np
@@ -16,8 +19,12 @@ from reasoning.graph import NO_LABEL, Graph, Vocabulary
 from scene_graph import gqa
 from scene_graph.columns import ColumnReader, ColumnWriter
 
+if TYPE_CHECKING:
+    from scene_graph.sighting import Sighting
+
 FORMAT_VERSION = 1
 _KIND = "scene graph store"
+_GROUPS = ("graphs", "sightings")
 _IDS = ("node_label", "edge_index", "edge_type")
 _NUMBERS = ("node_confidence", "edge_confidence", "boxes", "features", "literals")
 
@@ -26,24 +33,48 @@ def is_store(path: Path) -> bool:
     return path.suffix.lower() in (".h5", ".hdf5")
 
 
+class Entry(NamedTuple):
+    image_id: str
+    graph: Graph
+    sighting: Sighting | None = None  # of a photo, from which any question's graph can be built
+
+
 def stream_graphs(path: Path, only: Container[str] | None = None) -> Iterator[tuple[str, Graph]]:
     """The (image id, graph) pairs of a store or a GQA file: all, or those whose id is in `only`."""
+    return (entry[:2] for entry in stream_entries(path, only))
+
+
+def stream_sources(
+    path: Path, only: Container[str] | None = None
+) -> Iterator[tuple[str, Graph | Sighting]]:
+    """Likewise, but with what to put questions to: a photo's sighting, where there is one."""
+    return ((key, sighting or graph) for key, graph, sighting in stream_entries(path, only))
+
+
+def stream_entries(path: Path, only: Container[str] | None = None) -> Iterator[Entry]:
     if not is_store(path):
-        return gqa.read_graphs(path, only)
+        return (Entry(*pair) for pair in gqa.read_graphs(path, only))
     store = GraphStore(path)
-    return ((key, store[key]) for key in store if only is None or key in only)
+    return (
+        Entry(key, store[key], store.sighting(key)) for key in store if only is None or key in only
+    )
 
 
-def write_store(path: str | Path, graphs: Iterable[tuple[str, Graph]]) -> int:
+def write_store(path: str | Path, entries: Iterable[Entry | tuple[str, Graph]]) -> int:
     """Stream graphs into a new store, and count them. The file appears only once it is whole."""
     ids, nodes, edges = Vocabulary(), Vocabulary(), Vocabulary()
     with replacing(Path(path)) as partial, partial.open("w+b") as raw, h5py.File(raw, "w") as file:
-        columns = ColumnWriter(file.create_group("graphs"))
-        for row, (image_id, graph) in enumerate(graphs):
+        graphs, sightings = (ColumnWriter(file.create_group(name)) for name in _GROUPS)
+        for row, (image_id, graph, sighting) in enumerate(Entry(*entry) for entry in entries):
             if ids.add(image_id) != row:
                 raise InputError(f"image {image_id} has two graphs")
-            columns.append(_to_record(graph, nodes, edges))
-        columns.finish()
+            # A sighting holds the same embeddings at half the size.
+            graphs.append(
+                _to_record(replace(graph, features=None) if sighting else graph, nodes, edges)
+            )
+            sightings.append(sighting.to_arrays() if sighting else {})
+        graphs.finish()
+        sightings.finish()
         for name, texts in {"ids": ids, "node_labels": nodes, "edge_labels": edges}.items():
             file.create_dataset(name, data=texts.labels, dtype=h5py.string_dtype())
         file.attrs.update(kind=_KIND, format_version=FORMAT_VERSION)
@@ -55,7 +86,7 @@ class GraphStore(Mapping[str, Graph]):
 
     def __init__(self, path: str | Path) -> None:
         self.path = Path(path)
-        self._reader: tuple[int, ColumnReader] | None = None
+        self._reader: tuple[int, dict[str, ColumnReader]] | None = None
         with self._naming_faults(), self._open() as file:
             if file.attrs.get("kind") != _KIND:
                 raise InputError(f"{path}: not a {_KIND}")
@@ -71,9 +102,21 @@ class GraphStore(Mapping[str, Graph]):
     def __getitem__(self, image_id: str) -> Graph:
         row = self._ids.ids[image_id]
         with self._naming_faults():
-            if self._reader is None or self._reader[0] != os.getpid():
-                self._reader = os.getpid(), ColumnReader(self._open()["graphs"])
-            return _from_record(self._reader[1][row], self._nodes, self._edges)
+            return _from_record(self._columns("graphs")[row], self._nodes, self._edges)
+
+    def sighting(self, image_id: str) -> Sighting | None:
+        row = self._ids.ids[image_id]
+        with self._naming_faults():
+            if not (arrays := self._columns("sightings")[row]):
+                return None
+            from scene_graph.sighting import Sighting  # and with it torch, which graphs do without
+
+            return Sighting.from_arrays(arrays)
+
+    @property
+    def has_sightings(self) -> bool:
+        with self._naming_faults(), self._open() as file:
+            return bool(len(file.get("sightings", ())))
 
     def __contains__(self, image_id: object) -> bool:
         return image_id in self._ids.ids
@@ -86,6 +129,12 @@ class GraphStore(Mapping[str, Graph]):
 
     def __getstate__(self) -> dict[str, Any]:
         return vars(self) | {"_reader": None}
+
+    def _columns(self, group: str) -> ColumnReader:
+        if self._reader is None or self._reader[0] != os.getpid():
+            file = self._open()
+            self._reader = os.getpid(), {name: ColumnReader(file.get(name, {})) for name in _GROUPS}
+        return self._reader[1][group]
 
     def _open(self) -> h5py.File:
         # A store is never changed in place, and cluster file systems often cannot lock.

@@ -1,20 +1,19 @@
 """Time and peak memory of the commands on generated releases: a tenth of GQA's size, and all of it.
 
 The graphs are copies of real ones under new ids. The questions are generated, and carry as many
-fields as GQA's own. Linux only, because of how memory is read.
+fields as GQA's own.
 """
 
 import argparse
 import json
-import os
 import random
-import subprocess
-import sys
 import tempfile
-import time
 from collections.abc import Iterable, Iterator
 from itertools import cycle, islice
+from multiprocessing import Pool
 from pathlib import Path
+
+from measuring import measure
 
 from scene_graph.gqa import parse_graph
 from scene_graph.json_stream import stream_records
@@ -22,7 +21,7 @@ from vqa.generator import Generated, QuestionGenerator
 from vqa.model import SHIPPED, load_ontology
 
 GRAPHS, QUESTIONS = 75_000, 943_000
-DISTINCT = 120_000  # questions generated; beyond these, they repeat on the graphs' copies
+DISTINCT = 60_000  # questions generated; beyond these, they repeat on the graphs' copies
 TRAINING = "loop = {steps = 300, validate_every = 300}\nreal_share = 0.5"
 
 
@@ -33,8 +32,9 @@ def main() -> None:
     parser.add_argument("--processes", type=int, default=1, help="for vqa-eval, through torchrun")
     args = parser.parse_args()
     records = dict(stream_records(args.graphs))
-    asked = _generate(records)
-    print(f"{'':12}{'graphs':>8}{'questions':>11}{'seconds':>9}{'peak GB a process':>19}")
+    with Pool(1) as pool:  # apart, because a child's peak memory starts at its parent's
+        asked = pool.apply(_generate, [records])
+    print(f"{'':12}{'graphs':>8}{'questions':>11}{'seconds':>9}{'CPU s':>8}{'GB':>8}")
     for scale in args.scales:
         with tempfile.TemporaryDirectory() as folder:
             root, graphs = Path(folder), round(scale * GRAPHS)
@@ -43,19 +43,23 @@ def main() -> None:
             questions = round(scale * QUESTIONS)
             _write(root / "train_balanced_questions.json", _questions(copies, asked, questions))
             for name, command in _commands(root, args.processes).items():
-                seconds, peak = _measure(command)
-                print(f"{name:12}{graphs:8}{questions:11}{seconds:9.0f}{peak:19.2f}", flush=True)
+                seconds, peak, cpu = measure(*command)
+                print(
+                    f"{name:12}{graphs:8}{questions:11}{seconds:9.0f}{cpu:8.0f}{peak:8.2f}",
+                    flush=True,
+                )
 
 
 def _commands(root: Path, processes: int) -> dict[str, list]:
-    (root / "brief.toml").write_text(TRAINING)
-    split = ["--gqa", root, "--split", "train"]
+    (config := root / "brief.toml").write_text(TRAINING)
+    graphs, split = root / "train_sceneGraphs.json", ["--gqa", root, "--split", "train"]
     shards = ["-m", "torch.distributed.run", "--standalone", f"--nproc-per-node={processes}"]
+    evaluate = ["-m", "vqa.commands.evaluate", *split, "--predictions", root / "p.json"]
     return {
-        "vqa-graph": ["-m", "vqa.commands.graph", root / "train_sceneGraphs.json", "-o", root / "train_sceneGraphs.h5"],
-        "vqa-train": ["-m", "vqa.commands.train", *split, "--config", root / "brief.toml", "-o", root / "run"],
-        "vqa-eval": [*shards * (processes > 1), "-m", "vqa.commands.evaluate", *split, "--predictions", root / "p.json"],
-    }  # fmt: skip
+        "vqa-graph": ["-m", "vqa.commands.graph", graphs, "-o", graphs.with_suffix(".h5")],
+        "vqa-train": ["-m", "vqa.commands.train", *split, "--config", config, "-o", root / "run"],
+        "vqa-eval": shards * (processes > 1) + evaluate,
+    }
 
 
 def _generate(records: dict) -> dict[str, list[Generated]]:
@@ -97,16 +101,6 @@ def _write(path: Path, records: Iterable[tuple[str, dict]]) -> None:
         for number, (key, record) in enumerate(records):
             file.write(f'{"," if number else "{"}"{key}": {json.dumps(record)}')
         file.write("}")
-
-
-def _measure(arguments: list) -> tuple[float, float]:
-    """Seconds, and the peak resident gigabytes of the largest process."""
-    start = time.perf_counter()
-    process = subprocess.Popen([sys.executable, *map(str, arguments)], stdout=subprocess.DEVNULL)
-    _, status, usage = os.wait4(process.pid, 0)
-    if status:
-        raise SystemExit(f"{arguments} failed")
-    return time.perf_counter() - start, usage.ru_maxrss / 2**20
 
 
 if __name__ == "__main__":

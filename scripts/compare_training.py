@@ -52,12 +52,13 @@ def main() -> None:
 
 def _train(name: str, gqa: Path, runs: Path) -> list[tuple[float, float]]:
     """Accuracy on held-out real questions, by seconds since the run began."""
+    ontology = gqa / "ontology"
     folder, config = runs / name, runs / f"{name}.toml"
     runs.mkdir(parents=True, exist_ok=True)
     config.write_text(RUNS[name])
     if load_config(str(config)).loop.steps not in [point.step for point in _validations(folder)]:
         _command(
-            "train", "--gqa", gqa, "--split", "train", "--no-images", "--ontology", gqa / "ontology",
+            "train", "--gqa", gqa, "--split", "train", "--no-images", "--ontology", ontology,
             "--config", config, "-o", folder, "--resume",
         )  # fmt: skip
     began = (folder / "run.json").stat().st_mtime

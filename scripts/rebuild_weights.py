@@ -20,6 +20,7 @@ def main() -> int:
         type=Path,
         help="holds train_sceneGraphs.json, train_questions.json, images/, ontology/",
     )
+    parser.add_argument("photos", type=Path, nargs="?", help="a folder of photos without graphs")
     parser.add_argument("--run", type=Path, default=REPOSITORY / "runs" / "shipped", metavar="DIR")
     args = parser.parse_args()
     options = {
@@ -30,6 +31,7 @@ def main() -> int:
         "--config": "shipped",
         "--output": args.run,
     }
+    options |= {"--unlabelled": args.photos} if args.photos else {}
     status = train.main([*(f"{name}={value}" for name, value in options.items()), "--resume"])
     if status == 0:
         weights = (args.run / MODEL_FILE).read_bytes()

@@ -16,7 +16,7 @@ from reasoning.walk.policy import Policy, Scores
 from reasoning.walk.query import Queries
 from reasoning.walk.readout import FIRST_LABEL, MAX_COUNT
 from vqa.encoder import EncoderConfig, TextEncoder
-from vqa.facts import NODE_FEATURES, Facts
+from vqa.facts import NODE_FEATURES, Facts, short_answer
 from vqa.matching import Match, Matcher
 from vqa.ontology import Ontology
 from vqa.words import Words
@@ -51,12 +51,21 @@ def look_ahead(
 
 
 class Agent:
-    def __init__(self, config: AgentConfig, ontology: Ontology, device: torch.device) -> None:
+    def __init__(
+        self, config: AgentConfig, ontology: Ontology, device: torch.device, is_loaded: bool = False
+    ) -> None:
+        """`is_loaded` says that the policy's weights will be loaded, not learned anew."""
         self.config = config
         self.ontology = ontology
         self.device = device
         self.encoder = TextEncoder(config.encoder, device)
-        sizes = config.walker, self.encoder.width, NODE_FEATURES, MATCH_FEATURES
+        sizes = (
+            config.walker,
+            self.encoder.width,
+            NODE_FEATURES,
+            MATCH_FEATURES,
+            is_loaded and device.type == "cpu",
+        )
         self.policy = Hopper(*sizes) if config.walker.policy == "history" else Policy(*sizes)
         self.policy.to(device).eval()
         self.matcher = Matcher(ontology)
@@ -95,6 +104,12 @@ class Agent:
         return Queries(tokens, word_index > 0, label_vectors, label_index, matches)
 
 
+def outcome_text(facts: Facts, outcome: int) -> str:
+    """The answer that an outcome stands for; blank for none."""
+    if outcome < FIRST_LABEL:
+        return _FIXED_ANSWERS[outcome]
+    return short_answer(facts.arena.labels[outcome - FIRST_LABEL])
+
+
 def outcome_texts(facts: Facts) -> list[str]:
-    """The answer that each outcome stands for; blank for none."""
     return _FIXED_ANSWERS + facts.answers

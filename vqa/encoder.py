@@ -4,11 +4,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import torch
-from torch import Tensor
+from tokenizers import Encoding, Tokenizer
+from torch import Tensor, nn
 from torch.nn import functional as F
 
-from reasoning.devices import mixed_precision
-from scene_graph.pretrained import load_pretrained, load_tokenizer
+from reasoning.precision import quicken
+from reasoning.tracing import Traceable, as_traced, traced
+from scene_graph.pretrained import Pretrained, cached_vectors
 from vqa.words import Words
 
 _MAX_CACHED_TEXTS = 50_000
@@ -21,36 +23,72 @@ class EncoderConfig:
     question_layers: int = 2  # early layers keep each word's identity, and cost a third
 
 
+class _Transformers(nn.Module):
+    """The whole model, and its first layers in float32 and in bfloat16."""
+
+    def __init__(self, source: Pretrained, layers: int) -> None:
+        super().__init__()
+        self.whole_model = source.model(attn_implementation="eager")
+        self.early_model, self.fast_model = (
+            source.model(attn_implementation="eager", num_hidden_layers=layers) for _ in range(2)
+        )
+        shared = dict(self.whole_model.named_parameters())
+        for model in (self.early_model, self.fast_model):
+            for name, parameter in model.named_parameters():
+                parameter.data = shared[name].data
+        quicken(self.whole_model, torch.float32)
+        quicken(self.early_model, torch.float32)
+        quicken(self.fast_model, torch.bfloat16)
+
+    def whole(self, ids: Tensor, mask: Tensor) -> Tensor:
+        return _states(self.whole_model, ids, mask, torch.float32)
+
+    def early(self, ids: Tensor, mask: Tensor) -> Tensor:
+        return _states(self.early_model, ids, mask, torch.float32)
+
+    def fast(self, ids: Tensor, mask: Tensor) -> Tensor:
+        return _states(self.fast_model, ids, mask, torch.bfloat16)
+
+
+def _states(model: nn.Module, ids: Tensor, mask: Tensor, dtype: torch.dtype) -> Tensor:
+    hidden = (1 - mask[:, None, None].to(dtype)) * -1e9  # a finished mask keeps the trace general
+    return model(input_ids=ids, attention_mask=hidden).last_hidden_state.float()
+
+
 class TextEncoder:
     def __init__(self, config: EncoderConfig, device: torch.device) -> None:
-        from transformers import AutoModel
+        source = Pretrained("AutoModel", config.name, "--encoder")
 
-        self._whole = load_pretrained(AutoModel, config.name, "--encoder").to(device)
-        early = {"num_hidden_layers": config.question_layers, "attn_implementation": "eager"}
-        self._early = load_pretrained(AutoModel, config.name, "--encoder", **early).to(device)
-        self._tokenizer = load_tokenizer(config.name, "--encoder")
+        def build() -> Traceable:
+            example = torch.ones(2, 5, dtype=torch.long), torch.ones(2, 5)
+            examples: dict = dict.fromkeys(("whole", "early", "fast"), example)
+            return Traceable(
+                _Transformers(source, config.question_layers), examples, source.tokenizer()
+            )
+
+        self._identity = source.identity()
+        key = self._identity, config.question_layers
+        self._models, tokenizer = traced(build, "transformers", key, device)
+        self._tokenizer = Tokenizer.from_str(tokenizer)
         self._vectors: dict[str, Tensor] = {}
         self.device = device
-        self.width = int(self._whole.get_input_embeddings().embedding_dim)
+        self.width = self.embed([""]).shape[1]
 
     @torch.no_grad()
     def encode(self, questions: Sequence[Words], dtype: torch.dtype = torch.float32) -> Tensor:
         """[questions, words, width] each word in context: its first piece's state."""
-        pieces = self._tokenizer(
-            [list(words) for words in questions], is_split_into_words=True, padding=True
-        )
+        self._tokenizer.no_truncation()
+        pieces = [self._tokenizer.encode(words, is_pretokenized=True) for words in questions]
         first_piece = [[0] * max(map(len, questions)) for _ in questions]
-        for row, firsts in enumerate(first_piece):
-            for piece, word in reversed(list(enumerate(pieces.word_ids(row)))):
+        for firsts, question in zip(first_piece, pieces, strict=True):
+            for piece, word in reversed(list(enumerate(question.word_ids))):
                 if word is not None:
                     firsts[word] = piece
-        ids, mask, index = (
-            torch.tensor(rows, device=self.device)
-            for rows in (pieces["input_ids"], pieces["attention_mask"], first_piece)
-        )
-        with mixed_precision(self.device, dtype):
-            states = self._early(input_ids=ids, attention_mask=mask).last_hidden_state
-        return states.float().take_along_dim(index[..., None], dim=1)
+        model = self._models.early if dtype == torch.float32 else self._models.fast
+        with as_traced():
+            states = model(*self._padded(pieces))
+        rows = torch.arange(len(states), device=self.device)[:, None]
+        return states[rows, torch.tensor(first_piece, device=self.device)]
 
     @torch.no_grad()
     def embed(self, texts: Sequence[str]) -> Tensor:
@@ -59,15 +97,21 @@ class TextEncoder:
             self._vectors = {}
         vectors = self._vectors
         new = sorted({text for text in texts if text not in vectors}, key=lambda t: (len(t), t))
+        self._tokenizer.enable_truncation(_MAX_LABEL_PIECES)
         for start in range(0, len(new), 256):
             chunk = new[start : start + 256]
-            pieces = self._tokenizer(
-                chunk,
-                padding=True,
-                truncation=True,
-                max_length=_MAX_LABEL_PIECES,
-                return_tensors="pt",
-            ).to(self.device)
-            states = self._whole(**pieces).last_hidden_state * pieces["attention_mask"][..., None]
+            ids, mask = self._padded([self._tokenizer.encode(text) for text in chunk])
+            with as_traced():
+                states = self._models.whole(ids, mask) * mask[..., None]
             vectors.update(zip(chunk, F.normalize(states.sum(dim=1), dim=-1), strict=True))
         return torch.stack([vectors[text] for text in texts])
+
+    def preload(self, texts: Sequence[str]) -> None:
+        """Embed many texts once for all runs."""
+        table = cached_vectors((self._identity, texts), lambda: self.embed(texts))
+        self._vectors.update(zip(texts, table.to(self.device), strict=True))
+
+    def _padded(self, texts: Sequence[Encoding]) -> tuple[Tensor, Tensor]:
+        longest = max(map(len, texts))
+        ids = torch.tensor([t.ids + [-1] * (longest - len(t)) for t in texts], device=self.device)
+        return ids.clamp(min=0), (ids >= 0).float()

@@ -13,6 +13,7 @@ from vqa.steps import Step, add_step, in_words
 from vqa.trace import Tracer
 
 NO_OBJECTS = "the graph has no objects"
+_CONTENT = 0.95  # the agent accepts some second-best steps, such as "near" for "where"
 _GUESS = "no walk fits the question well; best guess: "
 
 
@@ -61,16 +62,17 @@ class _Explainer:
         self._scores = evidence.score[row].tolist()
         self._thresholds = run.scores.criteria.thresholds[row, :, 0].tolist()
         self._counted = evidence.counted[run.arenas.node_graph == row].cpu().numpy()
-        self._is_found = bool(evidence.found[row] >= 0.5)
+        self._found = float(evidence.found[row])
 
     def explain(self, answer: Ranked, is_best: bool) -> Explanation:
-        lead, is_guess, matches = "", not self._is_found, []
+        lead, is_guess, matches = "", self._found < 0.5, []
         if answer.kind in (Kind.HOLDS, Kind.BOTH, Kind.EITHER):
             paths = [self._claim(walk) for walk in range(1 if answer.kind == Kind.HOLDS else WALKS)]
         else:
             finishes = [(tracer, last) for tracer, last in self._finishes(answer) if last.any()]
             traces = [tracer.trace(last) for tracer, last in finishes]
-            is_guess = is_guess or any(trace.misfit is not None for trace in traces)
+            is_misfit = any(trace.misfit is not None for trace in traces)
+            is_guess = is_guess or (is_misfit and self._found < _CONTENT)
             paths = [_path(trace.steps, is_guess) for trace in traces]
             if answer.kind == Kind.END and is_best and finishes and not is_guess:
                 matches = matching_walks(self._tracers[0], self._facts, finishes[0][1])

@@ -1,24 +1,32 @@
 """A scene as the agent walks it: every possible answer is a node, one step from its object."""
 
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import repeat
+from operator import itemgetter
+from typing import NamedTuple
 
 import numpy as np
 
 from reasoning.graph import NO_LABEL, Graph, Vocabulary
 from reasoning.walk.environment import Arena, build_arena
 from scene_graph.scene import append_values, count_objects, relative_boxes
-from vqa.ontology import GENDERS, Ontology
+from vqa.implications import SUGGESTS, implications
+from vqa.ontology import Ontology
 
 NAME = "name"
-SIDE, LEVEL, POSITION = "side", "level", "position"
-SUGGESTS = "suggests"
 NODE_FEATURES = 7  # an object's geometry, and how common a value is
 MIDDLE_WIDTH = 1 / 3
 # Walking back from a shared value finds what two things have in common.
 COMPARABLE = ("color", "material", "shape")
-_TELLING = 0.1  # an object suggests a setting if it gives it this chance
-_PLACES = 24
+_POSITIONS = [
+    ("side", "left"),
+    ("side", "right"),
+    ("level", "top"),
+    ("level", "bottom"),
+    ("position", "middle"),
+]
 _SHORT_ANSWERS = {"to the left of": "left", "to the right of": "right", "in front of": "front"}
 
 
@@ -33,7 +41,16 @@ class Facts:
     @cached_property
     def answers(self) -> list[str]:
         """What to say for each of the arena's labels."""
-        return [short_answer(label) for label in self.arena.labels]
+        return list(map(_SHORT_ANSWERS.get, self.arena.labels, self.arena.labels))
+
+
+class _Statements(NamedTuple):
+    """Edges from objects to values."""
+
+    facts: Sequence[tuple[str, str]]  # edge label and value
+    objects: np.ndarray  # [statements]
+    which: np.ndarray  # [statements] into the facts
+    confidence: np.ndarray
 
 
 def short_answer(label: str) -> str:
@@ -47,63 +64,44 @@ def attribute_edge(attribute: str, ontology: Ontology) -> str:
 
 def gather_facts(scene: Graph, ontology: Ontology) -> Facts:
     objects, boxes = count_objects(scene), relative_boxes(scene)
-    labels, edges, values = Vocabulary(), Vocabulary(), Vocabulary()
-    names, weights = scene.node_label[:objects], scene.label_weight[:objects]
-    rows = []  # source, edge label, target, confidence
+    is_named, weights = scene.node_label[:objects] != NO_LABEL, scene.label_weight[:objects]
+    names = np.full(is_named.shape, NO_LABEL)
+    texts, names[is_named] = _distinct(scene.node_label[:objects][is_named], scene.node_vocabulary)
+    labels, edges, values = Vocabulary(texts), Vocabulary(), Vocabulary()
 
-    def state(node: int, edge: str, value: str, confidence: float) -> None:
-        rows.append((node, edges.add(edge), objects + values.add(value), confidence))
+    is_relation = (scene.edge_index < objects).all(axis=0)
+    relations, which = _distinct(scene.edge_type[is_relation], scene.edge_vocabulary)
+    source, target = scene.edge_index[:, is_relation]
+    parts = [(source, target, edges.encode(relations)[which], scene.edge_weight[is_relation])]
+    for facts, source, which, confidence in _statements(scene, texts, names, boxes, ontology):
+        used, which = _distinct(which, facts)
+        edge_ids, value_ids = (
+            edges.encode(map(itemgetter(0), used)),
+            values.encode(map(itemgetter(1), used)),
+        )
+        parts.append((source, objects + value_ids[which], edge_ids[which], confidence))
+    source, target, edge_type, confidence = map(np.concatenate, zip(*parts, strict=True))
 
-    for source, target, kind, confidence in zip(
-        *scene.edge_index.tolist(),
-        scene.edge_type.tolist(),
-        scene.edge_weight.tolist(),
-        strict=True,
-    ):
-        if source < objects <= target:
-            attribute = scene.name(target)
-            state(source, attribute_edge(attribute, ontology), attribute, confidence)
-        elif source < objects:
-            rows.append((source, edges.add(scene.edge_vocabulary[kind]), target, confidence))
-
-    suggestions = []  # chance, object, place
-    local_names = np.full_like(names, NO_LABEL)
-    for node, (row, weight) in enumerate(zip(names.tolist(), weights.tolist(), strict=True)):
-        presence = max(sum(weight), 1e-6)
-        shares = {}
-        for rank, label in enumerate(row):
-            if label != NO_LABEL:
-                name = scene.node_vocabulary[label]
-                local_names[node, rank], shares[name] = labels.add(name), weight[rank] / presence
-                state(node, NAME, name, shares[name])
-        for fact in (*_positions(boxes[node]), *_implied(shares, ontology)):
-            state(node, *fact)
-        suggestions += [
-            (chance, node, place) for place, chance in _places(shares, ontology).items()
-        ]
-    for chance, node, place in _worth_suggesting(suggestions):
-        state(node, SUGGESTS, place, chance)
-
-    table = np.array(rows).reshape(-1, 4)
-    source, edge_type, target = table[:, :3].T.astype(np.int64)
-    features = np.zeros((objects + len(values), NODE_FEATURES))
+    features = np.zeros((objects + len(values), NODE_FEATURES), dtype=np.float32)
     features[:objects, :-1] = _geometry(boxes)
-    features[objects:, -1] = np.log([ontology.counts.get(value, 0) + 20 for value in values]) - 5
+    features[objects:, -1] = (
+        np.log(np.array(list(map(ontology.counts.get, values, repeat(0)))) + 20) - 5
+    )
     graph = Graph(
         labels,
         edges,
-        node_label=append_values(local_names, labels.encode(values)),
+        node_label=append_values(names, labels.encode(values)),
         edge_index=np.stack([source, target]),
         edge_type=edge_type,
         node_confidence=append_values(weights, np.ones(len(values)), 0),
-        edge_confidence=table[:, 3].astype(np.float32),
-        boxes=np.pad(boxes, ((0, len(values)), (0, 0)), constant_values=np.nan),
+        edge_confidence=confidence.astype(np.float32),
+        boxes=np.concatenate([boxes, np.full((len(values), 4), np.nan, dtype=np.float32)]),
         features=features,
         canvas=(1, 1),
     )
 
     def is_edge(*kinds: str) -> np.ndarray:
-        return np.isin(edge_type, [edges.ids.get(kind, NO_LABEL) for kind in kinds])
+        return np.array([edge in kinds for edge in edges], dtype=bool)[edge_type]
 
     arena = build_arena(
         graph,
@@ -111,48 +109,41 @@ def gather_facts(scene: Graph, ontology: Ontology) -> Facts:
         reversible=(target < objects) | is_edge(*COMPARABLE),
         testable=(target >= objects) & ~is_edge(NAME, SUGGESTS),
     )
-    return Facts(scene, arena, {value: objects + index for index, value in enumerate(values)})
+    return Facts(scene, arena, dict(zip(values, range(objects, graph.num_nodes), strict=True)))
 
 
-def _positions(box: np.ndarray) -> list[tuple[str, str, float]]:
-    x0, y0, x1, y1 = box.tolist()
-    across, down = (x0 + x1 - 1) / 2, (y0 + y1 - 1) / 2
-    facts = [
-        (SIDE, "left" if across < 0 else "right", min(1, 0.5 + 5 * abs(across))),
-        (LEVEL, "top" if down < 0 else "bottom", min(1, 0.5 + 5 * abs(down))),
-    ]
-    return [*facts, (POSITION, "middle", 1)] if abs(across) < MIDDLE_WIDTH / 2 else facts
+def _statements(
+    scene: Graph, texts: list[str], names: np.ndarray, boxes: np.ndarray, ontology: Ontology
+) -> Iterator[_Statements]:
+    """Attributes, names, positions, and what the names imply."""
+    objects, (source, target) = len(boxes), scene.edge_index
+    has = (source < objects) & (target >= objects)
+    attributes, which = _distinct(scene.node_label[target[has], 0], scene.node_vocabulary)
+    facts = [(attribute_edge(attribute, ontology), attribute) for attribute in attributes]
+    yield _Statements(facts, source[has], which, scene.edge_weight[has])
+
+    weights, is_named = scene.label_weight[:objects], names != NO_LABEL
+    shares = weights / weights.sum(axis=1, keepdims=True).clip(1e-6)
+    facts = [(NAME, text) for text in texts]
+    yield _Statements(facts, is_named.nonzero()[0], names[is_named], shares[is_named])
+
+    offsets = (boxes[:, :2] + boxes[:, 2:] - 1) / 2  # of the centre, across and down
+    chances = np.zeros((objects, len(_POSITIONS)), dtype=np.float32)
+    sides = (offsets >= 0) + np.array([0, 2])
+    np.put_along_axis(chances, sides, np.minimum(1, 0.5 + 5 * abs(offsets)), axis=1)
+    chances[:, -1] = abs(offsets[:, 0]) < MIDDLE_WIDTH / 2
+    source, which = chances.nonzero()
+    yield _Statements(_POSITIONS, source, which, chances[source, which])
+
+    implied = implications(ontology)
+    yield _Statements(implied.facts, *implied.of(texts, names, shares))
 
 
-def _implied(shares: dict[str, float], ontology: Ontology) -> list[tuple[str, str, float]]:
-    """What an object's possible names say of its gender and of the setting."""
-    chances: dict[tuple[str, str], float] = {}
-    for name, share in shares.items():
-        implied: dict[tuple[str, str], float] = {}
-        if name in GENDERS:
-            implied["gender", GENDERS[name]] = 1
-        # Only a clear lean counts, or a crowd of neutral objects would outvote a stove.
-        lean = 2 * ontology.indoors.get(name, 0.5) - 1
-        implied[SUGGESTS, "indoors" if lean > 0 else "outdoors"] = lean**4
-        for fact, chance in implied.items():
-            chances[fact] = chances.get(fact, 0) + share * chance
-    return [(*fact, chance) for fact, chance in chances.items() if chance > _TELLING]
-
-
-def _places(shares: dict[str, float], ontology: Ontology) -> dict[str, float]:
-    chances: dict[str, float] = {}
-    for name, share in shares.items():
-        for place, chance in ontology.places.get(name, {}).items():
-            chances[place] = chances.get(place, 0) + share * chance
-    return chances
-
-
-def _worth_suggesting(suggestions: list[tuple[float, int, str]]) -> list[tuple[float, int, str]]:
-    """The clear ones, and the best for each of the likeliest places, so those can be reached."""
-    suggestions = sorted(suggestions, reverse=True)
-    best = {place: (chance, node, place) for chance, node, place in reversed(suggestions)}
-    faint = [row for row in sorted(best.values(), reverse=True)[:_PLACES] if row[0] <= _TELLING]
-    return [row for row in suggestions if row[0] > _TELLING] + faint
+def _distinct(ids: np.ndarray, items: Vocabulary | Sequence) -> tuple[list, np.ndarray]:
+    """The items that occur, and each id's place among them."""
+    used, places = np.unique(ids, return_inverse=True)
+    listed = items.labels if isinstance(items, Vocabulary) else items
+    return list(map(listed.__getitem__, used.tolist())), places
 
 
 def _geometry(boxes: np.ndarray) -> np.ndarray:

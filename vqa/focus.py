@@ -2,9 +2,10 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from functools import lru_cache
 
-from scene_graph.builder import Focus
 from scene_graph.describer import Labels
+from scene_graph.focus import Focus
 from vqa.matching import Match, Matcher
 from vqa.words import Words, split_words, stem, stems
 
@@ -12,6 +13,7 @@ _MOST_RELATIONS = 6
 _MOST_GROUPS = 8
 _POSSESSIVE = frozenset({"his", "her", "their", "its", "have", "has", "s"})
 _POSSESSION = ("of", "wearing", "with")
+_PLACING = ("on", "in", "at")
 
 
 class Mentions:
@@ -20,11 +22,23 @@ class Mentions:
         self._names, self._attributes, self._relations = (
             self._index(texts) for texts in (labels.names, labels.attributes, labels.relations)
         )
+        self._phrases = {*self._names, *self._attributes, *self._relations}
+        self._more_names = lru_cache(maxsize=16)(
+            lambda texts: self._index(texts, len(labels.names))
+        )
+        self._kinds_by_word = defaultdict(list)
+        for kind, members in labels.attribute_kinds.items():
+            for word in (*stems(kind), *members):
+                self._kinds_by_word[word].append(kind)
 
-    def focus(self, words: Words) -> Focus:
+    def focus(self, words: Words, more_names: tuple[str, ...] = ()) -> Focus:
+        """`more_names` are one photo's, beyond the describer's own."""
+        more = self._more_names(more_names)
         spans = self._matcher.spans(words)
         names, groups, attributes, relations = set(), [], set(), []
         for phrase, places in spans.items():
+            if phrase not in self._phrases and phrase not in more:
+                continue
             relations += [
                 (match != Match.STEM, -len(phrase), label)
                 for label, match in self._relations.get(phrase, ())
@@ -39,31 +53,32 @@ class Mentions:
                 for name, match in self._names.get(phrase, ())
                 if any(_can_mean(word, self._labels.names[name]) for word in ends)
             ]
+            found += more.get(phrase, ()) if ends else ()
             names |= {name for name, match in found if match == Match.STEM}
             groups += [tuple(name for name, _ in found)] if found else []
 
-        if not _POSSESSIVE.isdisjoint(words[2:]):  # "the cat's eyes" names no relation
-            known = self._labels.relations
-            relations += [(True, 0, known.index(text)) for text in _POSSESSION if text in known]
-        texts, said = {self._labels.attributes[a] for a in attributes}, set(map(stem, words))
-        kinds = [
-            kind
-            for kind, members in self._labels.attribute_kinds.items()
-            if said.intersection(stems(kind)) or not texts.isdisjoint(members)
-        ]
+        # "The cat's eyes" and "where is the cat" name no relation.
+        implied = _POSSESSION * (not _POSSESSIVE.isdisjoint(words[2:])) + _PLACING * (
+            "where" in words
+        )
+        known = self._labels.relations
+        relations += [(True, 0, known.index(text)) for text in implied if text in known]
+        said = {self._labels.attributes[a] for a in attributes}.union(map(stem, words))
+        kinds = sorted({kind for word in said for kind in self._kinds_by_word.get(word, ())})
         return Focus(
             names=tuple(sorted(names)),
             name_groups=tuple(groups[:_MOST_GROUPS]),
             attributes=tuple(sorted(attributes)),
             attribute_kinds=tuple(kinds),
+            is_overview=not words,
             relations=tuple(dict.fromkeys(label for *_, label in sorted(relations)))[
                 :_MOST_RELATIONS
             ],
         )
 
-    def _index(self, labels: Sequence[str]) -> dict[Words, list[tuple[int, Match]]]:
+    def _index(self, labels: Sequence[str], first: int = 0) -> dict[Words, list[tuple[int, Match]]]:
         index: dict[Words, list[tuple[int, Match]]] = defaultdict(list)
-        for number, label in enumerate(labels):
+        for number, label in enumerate(labels, first):
             for phrase, match in self._matcher.phrases(label).items():
                 if match != Match.SHARED_WORD:
                     index[phrase].append((number, match))

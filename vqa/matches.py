@@ -4,7 +4,8 @@ import math
 
 import numpy as np
 
-from vqa.facts import SUGGESTS, Facts
+from vqa.facts import Facts
+from vqa.implications import SUGGESTS
 from vqa.steps import Step, reads_name
 from vqa.trace import Tracer
 
@@ -16,14 +17,15 @@ _AS_SURE = 0.5  # of the best walk's confidence, so that a detector's faint gues
 def matching_walks(tracer: Tracer, facts: Facts, last_actions: np.ndarray) -> list[list[Step]]:
     """The best walk that finishes with one of these actions, then the others about as good."""
     arena, scores = facts.arena, tracer.best.finish_scores
-    source, _, label, move = arena.actions
+    source, target, label, move = arena.actions
     best = int(np.where(last_actions, scores, -np.inf).argmax())
     if arena.labels[label[best]] == SUGGESTS:
         return []
     is_rival = (move == move[best]) & (scores > scores[best] - _MARGIN)
-    if not arena.is_entity[arena.actions[1, best]]:
+    if not arena.is_entity[target[best]]:
         is_rival &= label == label[best]
-    rivals = np.flatnonzero(is_rival)
+    sureness = arena.confidence * arena.presence[source] * arena.presence[target]
+    rivals = np.flatnonzero(is_rival & (sureness >= _AS_SURE * sureness[best]))
     order = [best, *rivals[np.argsort(-scores[rivals], kind="stable")].tolist()]
     # An object has one name, though a detector offers several.
     key = source.__getitem__ if reads_name(arena, best) else int

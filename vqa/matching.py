@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from enum import IntEnum
 from functools import lru_cache
+from itertools import combinations
 
 import numpy as np
 
@@ -37,33 +38,41 @@ class Matcher:
             for other in others:
                 self._synonyms[other].append(label)
                 self._synonyms[label].append(other)
+        self.spans = lru_cache(maxsize=2000)(self._spans_of)
         self.phrases = lru_cache(maxsize=20_000)(self._phrases_for)
 
     def fill(self, out: np.ndarray, words: Words, labels: Sequence[str]) -> None:
         """Set the matches in `out`, a zeroed [words, features, labels] array."""
         spans = self.spans(words)
-        for column, label in enumerate(labels):
-            phrases = self.phrases(label)
-            for phrase in phrases.keys() & spans.keys():
+        phrases_said = set(spans)
+        for column, phrases in enumerate(map(self.phrases, labels)):
+            if phrases_said.isdisjoint(phrases):
+                continue
+            for phrase in phrases_said.intersection(phrases):
                 for start, end, is_whole in spans[phrase]:
                     match = phrases[phrase] if is_whole else Match.SHARED_WORD
                     out[start:end, match, column] = 1
-                    if match == Match.STEM and words[start:end] == split_words(label):
+                    if match == Match.STEM and words[start:end] == split_words(labels[column]):
                         out[start:end, Match.SPELLING, column] = 1
 
-    def spans(self, words: Words) -> dict[Words, list[tuple[int, int, bool]]]:
+    def _spans_of(self, words: Words) -> dict[Words, list[tuple[int, int, bool]]]:
         """Where each phrase stands, and whether it is whole: "dog" in "hot dog" is not."""
         stemmed = tuple(map(stem, words))
-        bounds = [
-            (start, end)
+        pieces = [
+            (stemmed[start:end], start, end)
             for start in range(len(words))
             for end in range(start + 1, min(start + _LONGEST_PHRASE, len(words)) + 1)
         ]
-        compounds = [(start, end) for start, end in bounds if stemmed[start:end] in self._compounds]
-        spans = defaultdict(list)
-        for start, end in bounds:
-            is_part = any(a <= start and end <= b and end - start < b - a for a, b in compounds)
-            spans[stemmed[start:end]].append((start, end, not is_part))
+        parts = {
+            (start, end)
+            for phrase, first, last in pieces
+            if phrase in self._compounds
+            for start, end in combinations(range(first, last + 1), 2)
+            if end - start < last - first
+        }
+        spans: dict[Words, list[tuple[int, int, bool]]] = {}
+        for phrase, start, end in pieces:
+            spans.setdefault(phrase, []).append((start, end, (start, end) not in parts))
         return spans
 
     def _phrases_for(self, label: str) -> dict[Words, Match]:

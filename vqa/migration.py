@@ -1,22 +1,32 @@
-"""Bringing a model saved in an earlier checkpoint format up to the present one."""
+"""Loading weights that were saved in any checkpoint format."""
 
 import torch
+from torch import Tensor, nn
 
-from reasoning.training.checkpoint import Checkpoint
+from reasoning.training.checkpoint import Checkpoint, under_prefix
 
 _NEVER = -1000.0
+# Parts that format 1 lacks. As they are first made, they have no effect.
+_NEW_IN_2 = (
+    "turn.",
+    "expectation.",
+    "doubt.expectation.",
+    "priors.shape.",
+    "heads.kind_trust",
+    "distilled",
+)
 
 
-def upgraded(checkpoint: Checkpoint) -> Checkpoint:
+def load_weights(module: nn.Module, checkpoint: Checkpoint, prefix: str) -> None:
+    weights = under_prefix(prefix, checkpoint.tensors)
     if checkpoint.version < 2:
-        checkpoint = _add_layout_filters(checkpoint)
-    return checkpoint
+        weights |= {k: v for k, v in module.state_dict().items() if k.startswith(_NEW_IN_2)}
+        _add_layout_filters(weights)
+    module.load_state_dict(weights)
 
 
-def _add_layout_filters(checkpoint: Checkpoint) -> Checkpoint:
+def _add_layout_filters(weights: dict[str, Tensor]) -> None:
     """Format 2 has seven more filters, after the sixth gate. An older agent never picks them."""
-    tensors = dict(checkpoint.tensors)
-    for part, value in (("weight", 0.0), ("bias", _NEVER)):
-        old = tensors[name := f"policy.planner.gates.{part}"]
-        tensors[name] = torch.cat([old[:6], old.new_full((7, *old.shape[1:]), value), old[6:]])
-    return checkpoint._replace(tensors=tensors)
+    for name, value in (("planner.gates.weight", 0.0), ("planner.gates.bias", _NEVER)):
+        if (old := weights.get(name)) is not None:
+            weights[name] = torch.cat([old[:6], old.new_full((7, *old.shape[1:]), value), old[6:]])

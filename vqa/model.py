@@ -13,13 +13,12 @@ from reasoning.training.checkpoint import (
     checkpoint_file,
     load_checkpoint,
     save_checkpoint,
-    under_prefix,
     with_prefix,
 )
 from reasoning.training.config import override
 from scene_graph.describer import Describer, DescriberConfig, Labels
 from vqa.agent import Agent, AgentConfig
-from vqa.migration import upgraded
+from vqa.migration import load_weights
 from vqa.ontology import Ontology
 
 SHIPPED = Path(__file__).parent / "weights"
@@ -62,12 +61,11 @@ def load_model(path: Path, device: torch.device, encoder: str | None = None) -> 
     checkpoint = load_checkpoint(path, _KIND)
     description = checkpoint.description
     try:
-        checkpoint = upgraded(checkpoint)
         config = override(AgentConfig(), description["agent"])
         if encoder is not None:
             config = replace(config, encoder=replace(config.encoder, name=encoder))
-        agent = Agent(config, Ontology(**description["ontology"]), device)
-        agent.policy.load_state_dict(under_prefix("policy", checkpoint.tensors))
+        agent = Agent(config, Ontology(**description["ontology"]), device, is_loaded=True)
+        load_weights(agent.policy, checkpoint, "policy")
         images, words = (frozenset(description[key]) for key in ("trained_images", "known_words"))
         return Model(agent, _describer(checkpoint), images, description["training"], words)
     except (KeyError, TypeError, RuntimeError) as error:
@@ -94,8 +92,9 @@ def _describer(checkpoint: Checkpoint) -> Describer | None:
     tensors, description, _ = checkpoint
     if "describer" not in description:
         return None
-    weights = under_prefix("describer", tensors)
+    width = tensors["describer.name_texts"].shape[1]
     config = override(DescriberConfig(), description["describer"])
-    describer = Describer(config, Labels(**description["labels"]), weights["name_texts"].shape[1])
-    describer.load_state_dict(weights)
+    closeup_width = len(tensors.get("describer.closeups.mean", ()))
+    describer = Describer(config, Labels(**description["labels"]), width, closeup_width)
+    load_weights(describer, checkpoint, "describer")
     return describer.eval()

@@ -28,7 +28,7 @@ _PLACES_A_NAME = 12
 _VAGUE = frozenset({"thing", "object", "name", "part", "label", "material", "flavor", "sport"})
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Ontology:
     """Plain data, stored in the checkpoint. A label that it lacks still works, with less help."""
 

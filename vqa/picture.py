@@ -5,6 +5,7 @@ from PIL import Image
 from reasoning.graph import Graph
 from scene_graph.drawing import BLUE, GREEN, GREY, Arrow, Box, draw
 from scene_graph.photo import Photo, load_photo
+from scene_graph.sighting import Sighting
 from vqa.answers import Answer
 from vqa.pipeline import Source
 
@@ -45,7 +46,8 @@ def draw_answer(image: Source, question: str, answer: Answer) -> Image.Image:
 
 
 def _backdrop(image: Source) -> Photo:
-    if not isinstance(image, Graph):
+    if not isinstance(image, Graph | Sighting):
         return load_photo(image)
-    width, height = (max(1, round(side)) for side in image.canvas or (1, 1))
+    size = image.size if isinstance(image, Sighting) else image.canvas or (1, 1)
+    width, height = (max(1, round(side)) for side in size)
     return Photo(Image.new("RGB", (1, 1), "#e8e8e8"), (width, height))

@@ -4,33 +4,39 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterator, Sequence
+from functools import cached_property
 from itertools import repeat
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 from PIL import Image
 
 from reasoning.devices import choose_device
-from reasoning.errors import InputError
+from reasoning.errors import InputError, ModelError
 from reasoning.graph import Graph
-from scene_graph.photo import Photo, PhotoSource, load_photo
+from scene_graph.detectors.choose import DetectorChoice
+from scene_graph.detectors.proposals import Detector
+from scene_graph.photo import Photo, PhotoSource
+from scene_graph.sighting import NameList, Sighting
 from vqa.answers import Answer, no_answer, worded_answers
 from vqa.facts import Facts, gather_facts
 from vqa.model import Model, load_model, model_file
+from vqa.name_lists import Names, read_names
 from vqa.ranking import judge
-from vqa.sight import Sight
+from vqa.sight import Seen, Sight, SightOptions
 from vqa.words import Words, question_words
 
-Source = PhotoSource | Graph
+Source = PhotoSource | Sighting | Graph
+_MOST_CLOSEUPS, _WORTH_A_LOOK = 4, 0.05  # for a question; the latter is a share of its attention
 
 
 class Pipeline:
     """`Pipeline.from_pretrained()("kitchen.jpg", "What is on the table?")`"""
 
-    def __init__(self, model: Model, detector: str | None = None) -> None:
+    def __init__(self, model: Model, options: SightOptions | None = None) -> None:
         self.model = model
-        self._detector = detector
-        self._sight: Sight | None = None
+        self._options = options or SightOptions()
 
     @classmethod
     def from_pretrained(
@@ -38,11 +44,29 @@ class Pipeline:
         model: str | os.PathLike[str] | None = None,
         *,
         device: str | None = None,
-        detector: str | None = None,
+        detector: str | os.PathLike[str] | Detector | None = None,
+        detector_weights: str | os.PathLike[str] | None = None,
+        detector_classes: Names | None = None,
+        labels: Names | None = None,
+        only_labels: bool = False,
+        careful: bool = False,
+        backbone: str | None = None,
+        magnifier: str | None = None,
         encoder: str | None = None,
     ) -> Pipeline:
-        """The shipped weights, or a checkpoint. `detector` and `encoder` name local copies."""
-        return cls(load_model(model_file(model), choose_device(device), encoder), detector)
+        """The shipped weights, or a checkpoint. The options are those of `vqa-answer`."""
+        if only_labels and labels is None:
+            raise InputError("--only-labels needs --labels")
+        weights = None if detector_weights is None else Path(detector_weights)
+        classes = None if detector_classes is None else read_names(detector_classes)
+        listed = () if labels is None else tuple(dict.fromkeys(read_names(labels)))
+        options = SightOptions(
+            DetectorChoice(detector, weights, classes, backbone),
+            NameList(listed, only_labels),
+            careful,
+            magnifier,
+        )
+        return cls(load_model(model_file(model), choose_device(device), encoder), options)
 
     def __call__(
         self, image: Source | Sequence[Source], question: str | Sequence[str], top_k: int = 5
@@ -56,26 +80,27 @@ class Pipeline:
             raise InputError(f"top_k must be at least 1, not {top_k}")
         is_many = isinstance(question, (list, tuple, np.ndarray))
         questions = [question_words(text) for text in (question if is_many else [question])]  # type: ignore[arg-type]
-        if not isinstance(image, (list, tuple)) and getattr(image, "ndim", 0) != 4:
+        is_batch = isinstance(image, (list, tuple)) or getattr(image, "ndim", 0) == 4
+        if not is_batch or isinstance(image, Sighting):
             answers = self._answer(image, questions, top_k)  # type: ignore[arg-type]
             return answers if is_many else answers[0]
 
         images = list(image)  # type: ignore[arg-type]
         if is_many and len(questions) != len(images):
             raise InputError(f"{len(images)} images and {len(questions)} questions do not pair up")
-        if not all(isinstance(source, Graph) for source in images):
-            self.load_sight()  # so that its failure is not taken for one photo's
         results = []
         for position, source in enumerate(images):
             name = os.fspath(source) if isinstance(source, (str, os.PathLike)) else position
             try:
                 [ranked] = self._answer(source, [questions[position if is_many else 0]], top_k)
+            except ModelError:
+                raise
             except InputError as error:
                 ranked = [{**no_answer(None), "error": str(error)}]
             results.append([{**answer, "image": name} for answer in ranked])
         return results
 
-    def scene_graph(self, image: PhotoSource, question: str | None = None) -> Graph:
+    def scene_graph(self, image: PhotoSource | Sighting, question: str | None = None) -> Graph:
         """The photo's soft scene graph; given a question, the very graph that it is put to."""
         return next(self.facts(image, [() if question is None else question_words(question)])).scene
 
@@ -86,24 +111,37 @@ class Pipeline:
             if image.boxes is None or image.canvas is None:
                 raise InputError("a scene graph needs boxes and a canvas")
             return repeat(gather_facts(image, ontology), len(questions))
-        if not isinstance(image, (str, os.PathLike, Image.Image, np.ndarray, Photo)):
+        if not isinstance(image, (str, os.PathLike, Image.Image, np.ndarray, Photo, Sighting)):
             raise InputError(
                 f"an image is a path, PIL image, array or Graph, not {type(image).__name__}"
             )
-        photo, sight = load_photo(image), self.load_sight()
-        sighting = sight.look(photo)
-        return (gather_facts(sight.scene(sighting, words), ontology) for words in questions)
+        seen = self.sight.look(image)
+        facts = (
+            gather_facts(self.sight.scene(seen.builder, words), ontology) for words in questions
+        )
+        return self._looking_closer(seen, facts, questions) if seen.closeup else facts
 
-    def load_sight(self) -> Sight:
-        """Load the detector, if not yet done. Graphs alone never need it."""
-        if self._sight is None:
-            if self.model.describer is None:
-                raise InputError(
-                    "this model was trained without photos, so it answers on graphs only; "
-                    "train it with --images, or with --init from a model that has seen photos"
-                )
-            self._sight = Sight(self.model, self.model.describer, self._detector)
-        return self._sight
+    @cached_property
+    def sight(self) -> Sight:
+        """Made on first use, since graphs alone never need it."""
+        if self.model.describer is None:
+            raise ModelError(
+                "this model was trained without photos, so it answers on graphs only; "
+                "train it with --images, or with --init from a model that has seen photos"
+            )
+        return Sight(self.model, self.model.describer, self._options)
+
+    def _looking_closer(
+        self, seen: Seen, facts: Iterator[Facts], questions: Sequence[Words]
+    ) -> Iterator[Facts]:
+        """A first walk shows which boxes each question turns on."""
+        agent = self.model.agent
+        for judged, words in zip(
+            judge(agent, zip(facts, questions, strict=True)), questions, strict=True
+        ):
+            nodes = np.argsort(-judged.attention, kind="stable")[:_MOST_CLOSEUPS]
+            boxes = judged.facts.arena.boxes[nodes[judged.attention[nodes] >= _WORTH_A_LOOK]]
+            yield gather_facts(self.sight.closer_scene(seen, words, boxes), agent.ontology)
 
     def _answer(self, image: Source, questions: Sequence[Words], top_k: int) -> list[list[Answer]]:
         pairs = zip(self.facts(image, questions), questions, strict=True)

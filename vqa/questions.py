@@ -65,7 +65,7 @@ def _parse(question_id: str, record: dict[str, Any]) -> Question:
         image_id=str(record["imageId"]),
         text=_text(record["question"]) or "",
         answer=_text(record.get("answer")),
-        is_balanced=record.get("isBalanced") is not False,
+        is_balanced=record.get("isBalanced") not in (False, "false", "False"),
         structural=_text(types.get("structural")),
         semantic=_text(types.get("semantic")),
         detailed=_text(types.get("detailed")),

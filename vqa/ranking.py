@@ -8,14 +8,16 @@ import torch
 
 from reasoning.walk.hopper import Hopper
 from reasoning.walk.readout import (
+    ABSTAIN,
     FIRST_COUNT,
+    FIRST_LABEL,
     MAX_COUNT,
     Kind,
     last_objects,
     outcomes_by_kind,
     weigh_evidence,
 )
-from vqa.agent import Agent, Run, look_ahead, outcome_texts
+from vqa.agent import Agent, Run, look_ahead, outcome_text
 from vqa.beam_ranking import judge_by_beam
 from vqa.facts import Facts
 from vqa.judgement import Judged, Ranked, Weighing
@@ -69,20 +71,27 @@ def _judge_all_walks(run: Run, facts: Sequence[Facts], top_k: int) -> list[Judge
 
 def _rank(chances: np.ndarray, found: float, facts: Facts, top_k: int) -> list[Ranked]:
     """`chances` is [kinds, outcomes]. Outcomes that read the same are one answer."""
-    texts = outcome_texts(facts)
-    totals = chances.sum(axis=0)[: len(texts)] * np.array([text != "" for text in texts])
-    outcomes = defaultdict(list)
-    for outcome in np.flatnonzero(totals > _NEGLIGIBLE * totals.max()):
-        outcomes[texts[outcome]].append(int(outcome))
-    ranked = []
-    for text, group in outcomes.items():
-        best = max(group, key=lambda outcome: totals[outcome])
-        ranked.append(
-            Ranked(text, float(totals[group].sum()), Kind(int(chances[:, best].argmax())), best)
-        )
+    totals = chances.sum(axis=0)[: FIRST_LABEL + len(facts.arena.labels)]
+    totals[[ABSTAIN, FIRST_LABEL]] = 0  # which say nothing
+    peak = float(totals.max())
+    outcomes = np.flatnonzero(totals > _NEGLIGIBLE * peak)
+    outcomes = outcomes[np.argsort(-totals[outcomes], kind="stable")]
+    best: dict[str, int] = {}
+    sums: dict[str, float] = defaultdict(float)
+    for outcome, chance in zip(outcomes.tolist(), totals[outcomes].tolist(), strict=True):
+        best.setdefault(text := outcome_text(facts, outcome), outcome)
+        sums[text] += chance
     # Rounding and the text settle ties, so that batching cannot reorder equal answers.
-    ranked.sort(key=lambda answer: (-round(answer.chance / float(totals.max()), 3), answer.text))
-    return [answer._replace(chance=min(answer.chance * found, 1.0)) for answer in ranked[:top_k]]
+    ranked = sorted((-int(1000 * chance / peak + 0.5), text) for text, chance in sums.items())
+    return [
+        Ranked(
+            text,
+            min(sums[text] * found, 1.0),
+            Kind(int(chances[:, best[text]].argmax())),
+            best[text],
+        )
+        for _, text in ranked[:top_k]
+    ]
 
 
 def _batches(pairs: Iterable[Pair], scale: int = 1) -> Iterator[list[Pair]]:

@@ -28,9 +28,9 @@ class Tracer:
         self._arena, self._facts = facts.arena, facts
         scores, first = run.scores, row * run.num_labels
         self._scores = scores.actions[:, run.arenas.action_graph == row, walk].cpu().numpy()
-        self._edge_fit, self._name_fit, self._value_fit = (
+        self._edge_fit, self._backward_fit, self._name_fit, self._value_fit = (
             fit[first : first + run.num_labels, walk].T.cpu().numpy()  # [steps, labels]
-            for fit in (scores.edge_fit, scores.name_fit, scores.value_fit)
+            for fit in (*scores.edge_fit.unbind(1), scores.name_fit, scores.value_fit)
         )
         self._layout = scores.layout[run.arenas.node_graph == row, walk].exp().T.cpu().numpy()
         self._filters = scores.plan.filters.chosen[row, walk].tolist()
@@ -98,9 +98,8 @@ class Tracer:
             return True
         if not self._arena.is_entity[node]:
             return False
-        edge_fit = self._edge_fit[time, self._arena.actions[2]]
-        is_wrong_edge = (
-            move <= Move.BACKWARD and self._edge_fit[time, label] < _MISFIT * edge_fit.max()
-        )
+        edge_fit = (self._backward_fit if move == Move.BACKWARD else self._edge_fit)[time]
+        best_fit = edge_fit[self._arena.actions[2]].max()
+        is_wrong_edge = move <= Move.BACKWARD and edge_fit[label] < _MISFIT * best_fit
         fit = min(self._name_fit[time, name], self._layout[time, node])
         return bool(is_wrong_edge or fit < _MISFIT)

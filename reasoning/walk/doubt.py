@@ -26,6 +26,7 @@ class Doubt(NamedTuple):
     name: Tensor
     filter: Tensor
     context: Tensor
+    expectation: Tensor  # how far a value that the query is likely to be after is preferred
     fits: Tensor  # [graphs, slots, 3] sharpness of each role's fit to labels
     salience: Tensor  # [graphs, slots, node features] which nodes tend to be meant
     step_criteria: Tensor  # [graphs, slots, 4] added to the criteria's raw values
@@ -38,6 +39,7 @@ class DoubtHead(nn.Module):
         self.sizes = [5, 3, node_features, 4]
         self.step = _silent_mlp(2 * width, sum(self.sizes))
         self.query = _silent_mlp(width, 4)
+        self.expectation = _silent_mlp(2 * width, 1)
 
     def forward(self, arenas: Arenas, reading: Reading) -> Doubt:
         is_soft = arenas.is_soft[:, None]
@@ -57,6 +59,7 @@ class DoubtHead(nn.Module):
             name,
             filter_,
             context,
+            self.expectation(steps)[..., 0].tanh() * is_soft,
             sharpness,
             salience,
             criteria,

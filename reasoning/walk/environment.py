@@ -70,9 +70,13 @@ def build_arena(
         (target[reversible], source[reversible], edge_label[reversible], Move.BACKWARD),
         (hub, entities, 0, Move.ENTER),
         (entities, entities, 0, Move.STAY),
-        ([hub], hub, 0, Move.WAIT),
+        (hub, [hub], 0, Move.WAIT),
     )
-    actions = np.concatenate([np.stack(np.broadcast_arrays(*group)) for group in groups], axis=1)
+    ends = np.cumsum([len(target) for _, target, _, _ in groups]).tolist()
+    actions = np.empty((4, ends[-1]), dtype=np.int32)
+    for start, end, group in zip([0, *ends], ends, groups, strict=False):
+        for row, part in zip(actions, group, strict=True):
+            row[start:end] = part
     confidence = np.ones(actions.shape[1], dtype=np.float32)
     stored = np.concatenate([graph.edge_weight, graph.edge_weight[reversible]])
     confidence[: len(stored)] = stored
@@ -86,17 +90,17 @@ def build_arena(
     return Arena(
         labels=[
             "",
-            *(graph.node_vocabulary[label] for label in node_labels),
-            *(graph.edge_vocabulary[label] for label in edge_labels),
+            *map(graph.node_vocabulary.labels.__getitem__, node_labels.tolist()),
+            *map(graph.edge_vocabulary.labels.__getitem__, edge_labels.tolist()),
         ],
         is_entity=np.append(is_entity, False),
         presence=np.append(presence, 1).astype(np.float32),
-        features=np.pad(features, ((0, 1), (0, 0))).astype(np.float32),
+        features=np.concatenate([features, np.zeros((1, features.shape[1]))], dtype=np.float32),
         boxes=boxes,
         top_label=np.append(node_label[rank == 0], 0),
         naming=np.stack([np.append(named, hub), np.append(node_label, 0)]).astype(np.int32),
         naming_share=np.append(graph.label_weight[named, rank] / presence[named], np.float32(1)),
-        actions=actions.astype(np.int32),
+        actions=actions,
         confidence=confidence,
         is_testable=is_testable,
     )

@@ -30,13 +30,18 @@ class Hops(NamedTuple):
 
 class Hopper(nn.Module):
     def __init__(
-        self, config: WalkerConfig, text_width: int, node_features: int, match_features: int
+        self,
+        config: WalkerConfig,
+        text_width: int,
+        node_features: int,
+        match_features: int,
+        is_loaded: bool = False,
     ) -> None:
         super().__init__()
         width, embedding, self.config = config.width, config.gat_width, config
         self.reader = QueryReader(text_width, width, config.reader_layers, steps=0)
         self.label = label_encoder(text_width, width)
-        self.gat = ContextGat(width, embedding, config.gat_layers, node_features, match_features)
+        self.gat = ContextGat(config, node_features, match_features, is_loaded)
         self.edge = nn.Linear(width, len(Move) * embedding)
         self.history = HistoryPolicy(embedding, width, config.history_width)
         self.is_yes_no = nn.Linear(width, 1)

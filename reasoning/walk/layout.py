@@ -7,6 +7,7 @@ from torch import Tensor
 
 from reasoning.walk.environment import Arenas
 from reasoning.walk.plan import Filter
+from reasoning.walk.segments import padded_rows
 
 _LANDMARKS = 4  # the likeliest nodes tried as each end of "between"
 _CORRIDOR = 0.3  # how far off the line between two boxes a third may lie, as a share of its length
@@ -42,9 +43,7 @@ def layout_scores(arenas: Arenas, filters: Tensor, fitting: Callable[[], Tensor]
     graph, slot = (filters >= Filter.BETWEEN).nonzero().T
     if not len(graph):
         return scores
-    sizes = arenas.node_graph.bincount()[graph, None]
-    hub, offsets = arenas.hub[graph, None], torch.arange(int(sizes.max()), device=graph.device)
-    node = (hub + 1 - sizes + offsets).minimum(hub)  # rows are padded with the hub
+    node = padded_rows(arenas.hub)[0][graph]  # the padding is the hub, which is no entity
     is_entity = arenas.is_entity[node]
     first, named, second = fitting()[:, node, slot[:, None]] * arenas.presence[node] * is_entity
     boxes, mode = arenas.boxes[node], filters[graph, slot, None]

@@ -9,9 +9,9 @@ from typing import NamedTuple
 
 import torch
 from torch import Tensor
-from torch_geometric.utils import scatter
 
 from reasoning.walk.environment import Arenas
+from reasoning.walk.segments import max_by, sum_by
 
 IMPOSSIBLE = -1e4  # a finite log of zero, so that dead ends give no NaN gradients
 
@@ -49,9 +49,7 @@ def action_log_probs(arenas: Arenas, scores: Tensor) -> Tensor:
 
 def scatter_logsumexp(values: Tensor, index: Tensor, size: int) -> Tensor:
     """[size, columns] log-sum-exp of the rows in each group; IMPOSSIBLE or less where none."""
-    peak = values.new_full((size, values.shape[1]), 2 * IMPOSSIBLE).scatter_reduce(
-        0, index[:, None].expand_as(values), values.detach(), "amax"
-    )
+    peak = max_by(values, index, size, 2 * IMPOSSIBLE)
     # The floor keeps exp out of the denormal range, where CPUs are a hundred times slower.
     shifted = (values - peak.index_select(0, index)).clamp(min=-50).exp()
-    return scatter(shifted, index, dim_size=size).clamp(min=1e-20).log() + peak
+    return sum_by(shifted, index, size).clamp(min=1e-20).log() + peak

@@ -11,41 +11,49 @@ from typing import NamedTuple
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
-from torch_geometric.utils import scatter, to_dense_batch
 
 from reasoning.devices import mixed_precision
 from reasoning.walk.config import WalkerConfig
 from reasoning.walk.doubt import Doubt, DoubtHead
 from reasoning.walk.environment import Arenas, Move
+from reasoning.walk.expectation import Expectation
 from reasoning.walk.gat import ContextGat
 from reasoning.walk.layout import layout_scores
 from reasoning.walk.paths import IMPOSSIBLE
 from reasoning.walk.plan import WALKS, Filter, Plan, Planner
 from reasoning.walk.query import Queries, QueryReader, Reading, label_encoder
 from reasoning.walk.readout import Criteria, CriteriaHead
+from reasoning.walk.segments import padded_rows, sum_by
 
 # A step asks for an edge label, a name, and a value to filter by. "Between" has no use for the
 # first and the last, and names its two landmarks with them.
 _ROLES = 3
 _MATCH_GAIN = 8.0  # lets an exact match outweigh everything else from the first update
 _TINY = 1e-12
+_LEAST_EXPECTED = -15.0
 
 
 class Scores(NamedTuple):
     actions: Tensor  # [steps, actions, walks]
     criteria: Criteria
     plan: Plan
+    expected: Tensor | None  # [graphs, labels] logits; in training and on soft graphs
     names: Tensor  # [nodes, walks, steps] log-chance that the node has the step's name
     layout: Tensor  # [nodes, walks, steps] log-chance that its box passes the step's filter
     # What the steps looked for, so that an explanation can name it.
-    edge_fit: Tensor  # [graphs * labels, walks, steps]
+    edge_fit: Tensor  # [graphs * labels, 2, walks, steps] forward and backward
     name_fit: Tensor  # [graphs * labels, walks, steps]
     value_fit: Tensor  # [graphs * labels, walks, steps]
 
 
 class Policy(nn.Module):
     def __init__(
-        self, config: WalkerConfig, text_width: int, node_features: int, match_features: int
+        self,
+        config: WalkerConfig,
+        text_width: int,
+        node_features: int,
+        match_features: int,
+        is_loaded: bool = False,
     ) -> None:
         super().__init__()
         width, self.config = config.width, config
@@ -55,16 +63,18 @@ class Policy(nn.Module):
         self.role = nn.Parameter(torch.zeros(_ROLES, 1, width))
         self.want = nn.Linear(width, width)
         self.weigh = nn.Linear(width, match_features + 1)
+        # Some queries want a label one way only: the hat is on its wearer, but not the reverse.
+        self.turn = nn.Linear(width, width, bias=False)
+        self.expectation = Expectation(text_width, width)
         self.planner = Planner(width)
         self.criteria = CriteriaHead(width)
         self.doubt = DoubtHead(width, node_features)
         self.gat = None
         if config.gat_layers:
-            self.gat = ContextGat(
-                width, config.gat_width, config.gat_layers, node_features, match_features
-            )
+            self.gat = ContextGat(config, node_features, match_features, is_loaded)
             self.context = nn.Linear(width, config.gat_width)
         with torch.no_grad():
+            self.turn.weight.zero_()
             self.weigh.weight *= 0.1
             self.weigh.bias.copy_(torch.tensor([0.5] * match_features + [-0.25]))
 
@@ -75,9 +85,15 @@ class Policy(nn.Module):
         with mixed_precision(arenas.hub.device, dtype):
             reading = self.reader(queries)
             labels = self.label(queries.label_vectors).float()
+            is_needed = self.training or bool(arenas.is_soft.any())
+            expected = self.expectation(queries, reading) if is_needed else None
         doubt = self.doubt(arenas, reading)
         fit = self._label_fit(queries, reading, labels) * doubt.fits.permute(2, 0, 1)[:, :, None]
         edge_fit, name_fit, value_fit = fit.flatten(1, 2)
+        turn = F.embedding(queries.label_rows, labels) @ self.turn(reading.steps).transpose(1, 2)
+        edge_fit = torch.stack(
+            [edge_fit, edge_fit + turn.flatten(0, 1) / self.config.width**0.5], dim=1
+        )
         name_fit, value_fit = name_fit.sigmoid(), value_fit.sigmoid()
         plan = self.planner(reading.steps)
 
@@ -102,6 +118,13 @@ class Policy(nn.Module):
             nodes = nodes + each_node(doubt.context) * context
         salience = (each_node(doubt.salience) * arenas.features[:, None]).sum(-1) / 4
         arrivals = nodes + salience + each_node(doubt.presence) * arenas.presence.log()[:, None]
+        if expected is not None:
+            leaning = (expected - expected.amax(dim=1, keepdim=True)).clamp(min=_LEAST_EXPECTED)
+            leaning = leaning.flatten()[arenas.top_label]
+            arrivals = (
+                arrivals
+                + each_node(doubt.expectation) * (leaning * ~arenas.is_entity)[:, None].detach()
+            )
         actions = _action_scores(
             arenas, nodes, arrivals, edge_fit, plan.move_scores(doubt.direction), doubt
         )
@@ -111,9 +134,10 @@ class Policy(nn.Module):
             actions=actions.unflatten(1, split).permute(2, 0, 1),
             criteria=self.criteria(reading, doubt),
             plan=plan,
+            expected=expected,
             names=names.unflatten(1, split),
             layout=layout.unflatten(1, split),
-            edge_fit=edge_fit.sigmoid().unflatten(1, split),
+            edge_fit=edge_fit.sigmoid().unflatten(2, split),
             name_fit=name_fit.unflatten(1, split),
             value_fit=value_fit.unflatten(1, split),
         )
@@ -134,7 +158,8 @@ class Policy(nn.Module):
 
     def _context_scores(self, arenas: Arenas, reading: Reading, context: Tensor) -> Tensor:
         """[nodes, slots]"""
-        dense, is_node = to_dense_batch(context, arenas.node_graph, batch_size=arenas.num_graphs)
+        rows, is_node = padded_rows(arenas.hub)
+        dense = F.embedding(rows, context)
         agreement = dense @ self.context(reading.steps).transpose(1, 2) / context.shape[-1] ** 0.5
         return F.logsigmoid(agreement[is_node] + 3)
 
@@ -142,7 +167,7 @@ class Policy(nn.Module):
 def _name_scores(arenas: Arenas, name_fit: Tensor) -> Tensor:
     """[nodes, slots] log-chance that the node has the name that the step wants."""
     shares = name_fit.index_select(0, arenas.naming_label) * arenas.naming_share[:, None]
-    return (scatter(shares, arenas.named_node, dim_size=arenas.num_nodes) + _TINY).log()
+    return (sum_by(shares, arenas.named_node, arenas.num_nodes) + _TINY).log()
 
 
 def _filter_scores(arenas: Arenas, value_fit: Tensor, mode: Tensor) -> Tensor:
@@ -150,7 +175,7 @@ def _filter_scores(arenas: Arenas, value_fit: Tensor, mode: Tensor) -> Tensor:
     tests = arenas.is_testable
     fits = value_fit.index_select(0, arenas.top_label[arenas.target[tests]])
     misses = torch.log1p(-0.9999 * fits * arenas.confidence[tests, None])
-    log_lacks = scatter(misses, arenas.source[tests], dim_size=arenas.num_nodes)
+    log_lacks = sum_by(misses, arenas.source[tests], arenas.num_nodes)
     log_has = (_TINY - log_lacks.expm1()).log()
     return log_has * (mode == Filter.HAS) + log_lacks * (mode == Filter.LACKS)
 
@@ -165,8 +190,8 @@ def _action_scores(
 ) -> Tensor:
     """[actions, slots]. Terms are summed in small tables first, because actions are many."""
     graphs, moves, slots = move_fit.shape
-    has_label = (torch.arange(moves, device=move_fit.device) <= Move.BACKWARD)[:, None]
-    edges = move_fit[:, None] + F.logsigmoid(edge_fit).view(graphs, -1, 1, slots) * has_label
+    by_label = F.pad(F.logsigmoid(edge_fit), (0, 0, 0, moves - 2))  # only two moves have labels
+    edges = move_fit[:, None] + by_label.view(graphs, -1, moves, slots)
     nodes = torch.cat([arrivals, stays])
     return torch.addcmul(
         nodes.index_select(0, arenas.target + len(stays) * (arenas.move == Move.STAY))

@@ -6,13 +6,13 @@ from typing import NamedTuple
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
-from torch_geometric.utils import scatter, to_dense_batch
 
 from reasoning.walk.doubt import Doubt
 from reasoning.walk.environment import Arenas
 from reasoning.walk.paths import Flow
 from reasoning.walk.plan import WALKS
 from reasoning.walk.query import Reading
+from reasoning.walk.segments import padded_rows, sum_by
 
 MAX_COUNT = 20
 
@@ -92,7 +92,7 @@ def weigh_evidence(arenas: Arenas, flow: Flow, criteria: Criteria) -> Evidence:
     ends = (flow.ends - flow.totals[..., -1].index_select(0, arenas.node_graph)).clamp(
         _FLOOR / 2, 0
     )
-    overlap = scatter(ends.sum(dim=1).exp(), arenas.node_graph, dim_size=arenas.num_graphs)
+    overlap = sum_by(ends.sum(dim=1).exp(), arenas.node_graph, arenas.num_graphs)
     same = (criteria.slopes[:, 0] * (overlap.logit(1e-4) - criteria.offsets[:, 0])).sigmoid()
     yes = [first, first.minimum(second), first.maximum(second), same, 1 - same]
 
@@ -109,7 +109,8 @@ def weigh_evidence(arenas: Arenas, flow: Flow, criteria: Criteria) -> Evidence:
 
 def _count_chances(arenas: Arenas, counted: Tensor) -> Tensor:
     """The distribution of the number of independent events, over the likeliest MAX_COUNT."""
-    chances, _ = to_dense_batch(counted, arenas.node_graph, batch_size=arenas.num_graphs)
+    rows, is_node = padded_rows(arenas.hub)
+    chances = counted[rows] * is_node
     counts = F.pad(chances.new_ones(arenas.num_graphs, 1), (0, MAX_COUNT))
     for chance in chances.topk(min(MAX_COUNT, chances.shape[1])).values.T:
         counts = torch.lerp(counts, counts.roll(1, dims=1), chance[:, None])
@@ -127,7 +128,7 @@ def last_objects(arenas: Arenas, flow: Flow, criteria: Criteria) -> Tensor:
     shares = criteria.walks_used / criteria.walks_used.sum(dim=1, keepdim=True)
     chances = (finish.clamp(_FLOOR / 2, 0).exp() * shares[arenas.action_graph]).sum(dim=1)
     node = arenas.target.where(arenas.is_entity[arenas.target], arenas.source)
-    return scatter(chances, node, dim_size=arenas.num_nodes) * arenas.is_entity
+    return sum_by(chances, node, arenas.num_nodes) * arenas.is_entity
 
 
 def outcomes_by_kind(arenas: Arenas, flow: Flow, evidence: Evidence, num_labels: int) -> Tensor:
@@ -137,7 +138,7 @@ def outcomes_by_kind(arenas: Arenas, flow: Flow, evidence: Evidence, num_labels:
     finish = finish.clamp(_FLOOR / 2, 0).exp()
     chances = finish.new_zeros(graphs, len(Kind), FIRST_LABEL + num_labels)
     for kind, labels in enumerate(labels_read(arenas)):
-        by_label = scatter(finish, labels, dim_size=graphs * num_labels)
+        by_label = sum_by(finish, labels, graphs * num_labels)
         chances[:, kind, FIRST_LABEL:] = by_label.view(graphs, num_labels)
     chances[:, Kind.HOLDS : Kind.COUNT, YES] = evidence.yes
     chances[:, Kind.HOLDS : Kind.COUNT, NO] = 1 - evidence.yes

@@ -7,10 +7,10 @@ from typing import NamedTuple, Protocol
 
 import torch
 from torch import Tensor
-from torch_geometric.utils import scatter
 
 from reasoning.walk.environment import Arenas
 from reasoning.walk.paths import scatter_logsumexp
+from reasoning.walk.segments import max_by, sum_by
 
 REST = -1  # the action of waiting on a value, which has no self-loop in the arena
 
@@ -88,7 +88,7 @@ def take(walkers: Walkers, options: Options, logits: Tensor, choose: Chooser) ->
     count, logits = len(walkers.query), logits.float()
     totals = scatter_logsumexp(logits[:, None], options.walker, count)[:, 0]
     log_probs = logits - totals.index_select(0, options.walker)
-    entropy = scatter(-log_probs.clamp(min=-50).exp() * log_probs, options.walker, dim_size=count)
+    entropy = sum_by(-log_probs.clamp(min=-50).exp() * log_probs, options.walker, count)
     taken = choose(walkers, options.walker, log_probs.detach())
     parents = walkers._replace(entropy=walkers.entropy + entropy).select(options.walker[taken])
     return parents._replace(
@@ -98,11 +98,12 @@ def take(walkers: Walkers, options: Options, logits: Tensor, choose: Chooser) ->
     )
 
 
-def sample(_: Walkers, walker: Tensor, log_probs: Tensor) -> Tensor:
+def sample(walkers: Walkers, walker: Tensor, log_probs: Tensor) -> Tensor:
     """One option for each walker, by the Gumbel-max trick."""
     draws = log_probs - torch.empty_like(log_probs).exponential_().clamp(min=1e-20).log()
-    is_best = draws == scatter(draws, walker, reduce="max")[walker]
-    return scatter(torch.arange(len(walker), device=walker.device) * is_best, walker, reduce="max")
+    count = len(walkers.query)
+    is_best = draws == max_by(draws, walker, count, -torch.inf)[walker]
+    return max_by(torch.arange(len(walker), device=walker.device) * is_best, walker, count, 0)
 
 
 def beam(width: int) -> Chooser:

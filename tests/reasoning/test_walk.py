@@ -141,7 +141,7 @@ def test_the_sampled_gradient_estimates_the_exact_one():
 
 @pytest.mark.parametrize(
     "loss",
-    [exact_loss, lambda *parts: sampled_loss(*parts, rollouts=64, entropy_bonus=0.05)],
+    [exact_loss, lambda *parts: sampled_loss(*parts, rollouts=64, entropy_bonus=0.15)],
     ids=["exact", "sampled"],
 )
 def test_reward_alone_teaches_a_knowledge_graph_walk(loss):

@@ -1,9 +1,11 @@
 import pytest
 import torch
 
-from scene_graph.builder import NAMES, OBJECTS, Focus, SceneBuilder
-from scene_graph.describer import Describer, DescriberConfig, Labels, Sighting
-from scene_graph.detector import Detections
+from scene_graph.backbone import Detections
+from scene_graph.builder import SceneBuilder
+from scene_graph.choices import NAMES, OBJECTS
+from scene_graph.describer import Beliefs, Describer, DescriberConfig, Labels
+from scene_graph.focus import Focus
 from scene_graph.scene import count_objects
 
 LABELS = Labels(
@@ -19,11 +21,14 @@ def build(count, focus):
     torch.manual_seed(0)
     corners = torch.tensor([0.1, 0.2, 0.5, 0.6]).expand(count, 4)
     boxes = Detections(corners, *(torch.zeros(count, width) for width in (8, 1, 1, 3)))
-    logits = -torch.arange(20.0).div(2).repeat(count, 1)
-    logits[-1, 19] = -5.8
-    attributes = torch.tensor([0.72, 0.26, 0.015, 0.005]).expand(count, 4)
-    sighting = Sighting((200, 100), boxes, torch.linspace(0.9, 0.3, count), logits, attributes)
-    return SceneBuilder(Describer(DescriberConfig(), LABELS, 8)).build(sighting, focus)
+    logits = -torch.arange(20.0).div(1.5).repeat(count, 1)
+    logits[-1:, 19] = -8
+    beliefs = Beliefs(
+        (200, 100), boxes, torch.linspace(0.9, 0.3, count), [], logits.softmax(dim=1), None,
+        torch.zeros(count, 4), torch.tensor([0.72, 0.26, 0.015, 0.005]).log().repeat(count, 1),
+        torch.zeros(count, 64),
+    )  # fmt: skip
+    return SceneBuilder(Describer(DescriberConfig(), LABELS, 8), beliefs).build(focus)
 
 
 def test_one_box_with_attributes_judged_against_their_own_kind():
@@ -38,9 +43,19 @@ def test_one_box_with_attributes_judged_against_their_own_kind():
     assert confidences(build(1, Focus(attribute_kinds=("17",))))["wet"] == pytest.approx(15 / 23)
 
 
+def test_an_attribute_in_the_question_leans_less_on_what_is_usual():
+    graph = build(1, Focus(attributes=(0,), attribute_kinds=("color",)))
+    odds = 0.72 / (0.26 + 0.003)
+    assert graph.edge_weight[0] == pytest.approx(odds**0.3 / (1 + odds**0.3), abs=1e-4)
+
+
 def test_a_faint_box_and_name_are_kept_only_when_in_focus():
-    usual, focused = build(60, Focus()), build(60, Focus(name_groups=((19,),)))
+    usual, focused = build(60, Focus()), build(60, Focus(name_groups=((19,), (19, 0))))
     assert (count_objects(usual), usual.node_label.shape[1]) == (OBJECTS, NAMES)
     assert 19 not in usual.node_label
-    assert 19 in focused.node_label[count_objects(focused) - 1]
+    assert list(focused.node_label[count_objects(focused) - 1]).count(19) == 1
     assert focused.label_weight[count_objects(focused) - 1].sum() == pytest.approx(0.3, abs=0.01)
+
+
+def test_no_boxes():
+    assert build(0, Focus((1,), ((1,),), (0,), ("color",), (0,))).num_nodes == 0

@@ -28,7 +28,7 @@ def in_new_process(*args, **environment):
 
 
 def test_a_normal_run_prints_only_answers_and_needs_no_network(pipeline, examples):
-    pipeline.load_sight()  # so that both models are cached
+    pipeline(examples / "cat.jpg", "Is there a cat?")  # so that both models are cached
     asked = examples / "cat.jpg", "What animal is this?", "Is there a bus?"
     assert (
         in_new_process(*asked) == in_new_process(*asked, HF_HUB_OFFLINE="1") == (0, "cat\nno\n", "")
@@ -105,14 +105,21 @@ def test_refusals_are_one_line_and_lose_nothing(run, examples, tmp_path):
 
 def test_the_very_first_run_downloads_everything_and_answers(examples, tmp_path):
     asked = examples / "cat.jpg", "What animal is this?"
-    assert in_new_process(*asked, HF_HUB_CACHE=str(tmp_path)) == (0, "cat\n", "")
+    assert in_new_process(*asked, HF_HUB_CACHE=str(tmp_path), VQA_CACHE=str(tmp_path / "ours")) == (
+        0,
+        "cat\n",
+        "",
+    )
 
     # The downloaded folders serve as local copies, but not without their vocabulary.
     [detector], [encoder] = (
         tmp_path.glob(f"*{name}*/snapshots/*") for name in ("owlvit", "MiniLM")
     )
     local = *asked, "--detector", detector, "--encoder", encoder
-    assert in_new_process(*local, HF_HUB_OFFLINE="1")[:2] == (0, "cat\n")
+    assert in_new_process(*local, HF_HUB_OFFLINE="1", VQA_CACHE=str(tmp_path / "ours"))[:2] == (
+        0,
+        "cat\n",
+    )
     for file in [*encoder.glob("tokenizer*"), *encoder.glob("vocab*")]:
         file.unlink()
     assert "not a folder with all of a model's files" in in_new_process(*local)[2]

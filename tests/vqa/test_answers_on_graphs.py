@@ -166,3 +166,60 @@ def test_the_shipped_weights_are_small_use_the_gat_and_finished_on_reward(pipeli
     assert (SHIPPED / "model.safetensors").stat().st_size < 25e6
     assert pipeline.model.agent.policy.gat is not None
     assert pipeline.model.training["warm_start"] < 1
+
+
+@pytest.mark.parametrize(
+    ("question", "answer", "walk"),
+    [
+        ("What is the largest object?", "man", "man [largest]"),
+        ("Who is furthest to the right?", "woman", "woman [rightmost]"),
+        ("Which is smaller, the man or the bench?", "bench", "bench [smallest]"),
+        ("Who is between the racket and the bench?", "woman", "woman [between racket and bench]"),
+        ("Where is the woman?", "near the bench", "woman -near-> bench"),
+        ("where's the racket", "held by the man", "racket <-holding- man"),
+        ("what is he doing", "standing", "man -activity-> standing"),
+    ],
+)
+def test_layout_and_loose_wording(pipeline, court, question, answer, walk):
+    result = best(pipeline, court, question)
+    assert (result["answer"], result["walk"]) == (answer, walk)
+    assert answer.endswith(result["label"]) and " the " not in result["label"]
+
+
+def test_the_leftmost_of_two_and_what_is_not_between(pipeline, court):
+    [path] = best(pipeline, court, "What color is the leftmost ball?")["paths"]
+    assert path["steps"][0]["box"] == [300, 420, 324, 444]
+    assert best(pipeline, court, "Is the man between the racket and the bench?")["answer"] == "no"
+
+
+def test_everything_that_answers_is_listed_with_its_box(pipeline):
+    def thing(x, name, **relations):
+        links = [{"name": text, "object": key} for text, keys in relations.items() for key in keys]
+        return {"name": name, "x": x, "y": 0, "w": 10, "h": 10, "relations": links}
+
+    objects = [thing(0, "woman", wearing="123", holding="4"), thing(10, "dress"), thing(20, "shoe")]
+    objects += [
+        thing(30, "shoe"),
+        thing(40, "bag"),
+        thing(50, "man", wearing="6"),
+        thing(60, "hat"),
+    ]
+    scene = parse_graph({"width": 99, "height": 99, "objects": dict(enumerate(objects))})
+    matches = best(pipeline, scene, "What is she wearing?")["matches"]
+    assert sorted((m["box"][0], m["answer"]) for m in matches) == [
+        (10, "dress"),
+        (20, "shoe"),
+        (30, "shoe"),
+    ]
+    assert [m["answer"] for m in best(pipeline, scene, "What is she holding?")["matches"]] == [
+        "bag"
+    ]
+    assert best(pipeline, scene, "Is there a bag?")["matches"] == []
+
+
+def test_the_setting_is_inferred_from_objects(pipeline):
+    names = "stove", "refrigerator", "microwave", "sink"
+    objects = {n: {"name": n, "x": 0, "y": 0, "w": 9, "h": 9} for n in names}
+    scene = parse_graph({"width": 9, "height": 9, "objects": objects})
+    answers = pipeline(scene, ["Which room is this?", "Is it indoors or outdoors?"])
+    assert [ranked[0]["answer"] for ranked in answers] == ["kitchen", "indoors"]

@@ -8,6 +8,7 @@ from PIL import Image, ImageOps
 
 from vqa import InputError, Pipeline
 from vqa.model import SHIPPED
+from vqa.sight import SightOptions
 
 
 def best(pipeline, image, question):
@@ -107,13 +108,16 @@ def test_a_checkpoint_alone_in_a_folder_answers(examples, tmp_path):
     )
 
 
-@pytest.mark.parametrize(
-    ("detector", "cause"),
-    [
-        ("sentence-transformers/all-MiniLM-L6-v2", "its weights are not those of"),
-        (str(SHIPPED), "--detector"),
-    ],
-)
-def test_another_kind_of_model_is_refused_as_the_detector(pipeline, detector, cause):
-    with pytest.raises(InputError, match=cause):
-        Pipeline(pipeline.model, detector).load_sight()
+def test_careful_looks_closer_at_the_few_boxes_asked_about(pipeline, examples):
+    careful, photo = (
+        Pipeline(pipeline.model, SightOptions(is_careful=True)),
+        examples / "coffee.jpg",
+    )
+    questions = ["What is the spoon made of?", "What color is the plate?"]
+    alone = best(careful, photo, questions[0])
+    assert 1 <= careful.sight.look(photo).closeup.cache_info().currsize <= 4
+    assert (
+        alone["answer"] == "metal"
+        and alone["score"] != best(pipeline, photo, questions[0])["score"]
+    )
+    assert careful(photo, questions[::-1])[1][0]["score"] == pytest.approx(alone["score"], abs=1e-3)

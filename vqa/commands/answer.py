@@ -6,14 +6,14 @@ import io
 import json
 import logging
 from argparse import Namespace
-from collections.abc import Iterator, Sequence
-from itertools import islice
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain, islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from reasoning.errors import InputError
+from reasoning.errors import InputError, ModelError
 from reasoning.files import write_atomically
-from vqa.commands.common import Parser, load_pipeline, positive, run_command
+from vqa.commands.common import Parser, is_graph_file, load_pipeline, positive, run_command
 from vqa.words import question_words
 
 if TYPE_CHECKING:
@@ -47,62 +47,68 @@ def _answer(args: Namespace) -> int:
         question_words(question)
     if len(args.questions) > 1 and all(map(_is_bare_word, args.questions[:2])):
         raise InputError(f'put each question in quotes: "{" ".join(args.questions)}"')
-    images = _images(args.image, args.image_id)
+    images, is_many = _images(args.image, args.image_id)
     if args.draw:
-        _check_drawing(args)
-    is_folder, results = args.image.is_dir(), []
-    for result in _results(args, images, is_folder):
-        results.append(result)
+        _check_drawing(args, is_many)
+    results, failed = [], False
+    for result in _results(args, images, is_many):
+        failed |= "error" in result
+        if args.json or args.draw:
+            results.append(result)
         if not args.json and "error" not in result:
-            _print(result, args, is_folder)
+            _print(result, args, is_many)
     if args.json:
         print(json.dumps(results, indent=2))
     if args.draw:
-        _draw(images[0][1], results, args.draw)
-    return int(any("error" in result for result in results))
+        _draw(next(iter(images))[1], results, args.draw)
+    return int(failed)
 
 
 def _is_bare_word(argument: str) -> bool:
     return len(argument.split()) == 1 and not argument.endswith("?")
 
 
-def _images(path: Path, image_id: str | None) -> list[tuple[str, Source]]:
-    """Everything to ask about, by id. A single bad file is refused before any model loads."""
-    from scene_graph.photo import find_photos, load_photo
-    from scene_graph.store import is_store, stream_graphs
+def _images(path: Path, image_id: str | None) -> tuple[Iterable[tuple[str, Source]], bool]:
+    """Everything to ask about, by id, and whether that is a collection.
 
-    if (path.suffix.lower() == ".json" or is_store(path)) and not path.is_dir():
-        wanted = 2 if image_id is None else 1
-        graphs = list(islice(stream_graphs(path, None if image_id is None else {image_id}), wanted))
-        if not graphs:
-            raise InputError(
-                f"{path}: no graph" + (f" for image {image_id!r}" if image_id else "s")
-            )
-        if len(graphs) > 1:
-            raise InputError(
-                f"{path} holds several graphs; choose one, as in --image-id {graphs[0][0]}"
-            )
-        return list(graphs)
+    A single bad file is refused before any model loads.
+    """
+    if is_graph_file(path):
+        return _graphs(path, image_id)
+    from scene_graph.photo import find_photos, load_photo
+
     if image_id is not None:
         raise InputError("--image-id picks from a graph file; name a photo by its path")
     if not path.is_dir():
-        return [(str(path), load_photo(path))]
+        return [(str(path), load_photo(path))], False
     if not (photos := find_photos(path)):
         raise InputError(f"{path}: no photos in this folder")
-    return [(str(photo), photo) for photo in photos]
+    return [(str(photo), photo) for photo in photos], True
+
+
+def _graphs(path: Path, image_id: str | None) -> tuple[Iterable[tuple[str, Source]], bool]:
+    from scene_graph.store import is_store, stream_sources
+
+    graphs = stream_sources(path, None if image_id is None else {image_id})
+    first = list(islice(graphs, 2 if image_id is None else 1))
+    if not first:
+        raise InputError(f"{path}: no graph" + (f" for image {image_id!r}" if image_id else "s"))
+    if is_store(path) and image_id is None:
+        return chain(first, graphs), True
+    if len(first) > 1:
+        raise InputError(f"{path} holds several graphs; choose one, as in --image-id {first[0][0]}")
+    return first, False
 
 
 def _results(
-    args: Namespace, images: list[tuple[str, Source]], is_folder: bool
+    args: Namespace, images: Iterable[tuple[str, Source]], is_many: bool
 ) -> Iterator[dict[str, Any]]:
     pipeline = load_pipeline(args)
-    if is_folder:
-        pipeline.load_sight()
     for image_id, image in images:
         try:
             answers = pipeline(image, args.questions, args.top_k)
         except InputError as error:
-            if not is_folder:
+            if not is_many or isinstance(error, ModelError):
                 raise
             log.error("%s", error)
             yield {"image": image_id, "error": str(error)}
@@ -111,9 +117,9 @@ def _results(
             yield {"image": image_id, "question": question, **ranked[0], "answers": ranked}
 
 
-def _print(result: dict[str, Any], args: Namespace, is_folder: bool) -> None:
-    lead = f"{result['image']}\t" if is_folder else ""
-    if is_folder and len(args.questions) > 1:
+def _print(result: dict[str, Any], args: Namespace, is_many: bool) -> None:
+    lead = f"{result['image']}\t" if is_many else ""
+    if is_many and len(args.questions) > 1:
         lead += f"{' '.join(result['question'].split())}\t"
     answers = result["answers"]
     if args.explain:
@@ -136,8 +142,8 @@ def _all(answer: dict[str, Any]) -> str:
     return f"; all: {', '.join(things)}" if len(things) > 1 else ""
 
 
-def _check_drawing(args: Namespace) -> None:
-    if args.image.is_dir() or len(args.questions) > _MOST_DRAWN:
+def _check_drawing(args: Namespace, is_many: bool) -> None:
+    if is_many or len(args.questions) > _MOST_DRAWN:
         raise InputError(f"--draw takes one photo or graph, and up to {_MOST_DRAWN} questions")
     if args.draw.suffix.lower() not in _DRAWING_FORMATS:
         raise InputError(f"{args.draw}: a drawing's name ends in {', '.join(_DRAWING_FORMATS)}")
@@ -152,3 +158,7 @@ def _draw(image: Source, results: list[Any], path: Path) -> None:
     sheet = tile([draw_answer(image, result["question"], result) for result in results])
     sheet.save(content := io.BytesIO(), _DRAWING_FORMATS[path.suffix.lower()], quality=88)
     write_atomically(path, content.getvalue())
+
+
+if __name__ == "__main__":
+    raise SystemExit(main())

@@ -9,13 +9,18 @@ import sys
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, NoReturn
+from typing import TYPE_CHECKING, Any, NoReturn
 
 from reasoning.errors import InputError
 from vqa.release import Release, find_split
 
 if TYPE_CHECKING:
     from vqa.pipeline import Pipeline
+
+_PIPELINE_OPTIONS = (
+    "detector detector_weights detector_classes labels only_labels careful "
+    "backbone magnifier encoder"
+).split()
 
 
 class Parser(ArgumentParser):
@@ -24,12 +29,24 @@ class Parser(ArgumentParser):
 
     def add_pretrained(self) -> None:
         self.add_argument("--device", help="cpu, cuda, cuda:1, ... (default: the best present)")
-        self.add_argument("--detector", metavar="DIR", help="a local copy of the detector")
         self.add_argument("--encoder", metavar="DIR", help="a local copy of the text encoder")
 
-    def add_model(self) -> None:
+    def add_model(self, answers: bool = True) -> None:
         self.add_argument("--model", metavar="DIR", help="a checkpoint (default: the shipped one)")
         self.add_pretrained()
+        add = self.add_argument_group("seeing").add_argument
+        if answers:
+            add("--careful", action="store_true", help="look closer at what is asked about; slower")
+            add("--magnifier", metavar="DIR", help="a local copy of the model that looks closer")
+        add("--labels", metavar="FILE", help="more object names, one on each line")
+        add("--only-labels", action="store_true", help="look for those names alone")
+        add(
+            "--detector", metavar="NAME",
+            help="a transformers detector, a detectron2 configuration or GQA's objects folder",
+        )  # fmt: skip
+        add("--detector-weights", metavar="FILE", help="for detectron2: .pth or .safetensors")
+        add("--detector-classes", metavar="FILE", help="for detectron2: its classes' names")
+        add("--backbone", metavar="DIR", help="a local copy of the model that describes boxes")
 
     def add_release(self) -> None:
         self.add_argument("--gqa", type=Path, metavar="ROOT", help="the unpacked GQA release")
@@ -58,9 +75,23 @@ def positive(text: str) -> int:
 def load_pipeline(args: Namespace) -> Pipeline:
     from vqa.pipeline import Pipeline
 
-    return Pipeline.from_pretrained(
-        args.model, device=args.device, detector=args.detector, encoder=args.encoder
-    )
+    return Pipeline.from_pretrained(args.model, device=args.device, **_options(args))
+
+
+def model_identity(args: Namespace) -> tuple[list[Path], dict[str, Any]]:
+    """The files and settings that answers depend on, besides the questions and images."""
+    from vqa.model import model_file
+
+    named = [Path(value) for value in _options(args).values() if isinstance(value, str)]
+    return [model_file(args.model), *named], _options(args)
+
+
+def is_graph_file(path: Path) -> bool:
+    return path.suffix.lower() in (".json", ".h5", ".hdf5") and not path.is_dir()
+
+
+def _options(args: Namespace) -> dict[str, Any]:
+    return {name: getattr(args, name) for name in _PIPELINE_OPTIONS if name in args}
 
 
 def run_command(

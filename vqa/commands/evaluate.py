@@ -10,7 +10,14 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from reasoning.errors import InputError
-from vqa.commands.common import Parser, find_release, is_first_process, load_pipeline, run_command
+from vqa.commands.common import (
+    Parser,
+    find_release,
+    is_first_process,
+    load_pipeline,
+    model_identity,
+    run_command,
+)
 from vqa.evaluation.table import as_table
 
 if TYPE_CHECKING:
@@ -128,28 +135,29 @@ def _read_answers(args: Namespace, sheet: AnswerSheet) -> None:
 def _answer(args: Namespace, sheet: AnswerSheet) -> Container[str]:
     """Fill the sheet and write the predictions. Gives the images that the model was trained on."""
     from reasoning import team
+    from reasoning.progress import progress_folder
     from scene_graph.photo import photos_by_id
     from vqa.evaluation.answering import answer_all
     from vqa.evaluation.formats import write_predictions
-    from vqa.evaluation.progress import Progress
-    from vqa.model import model_file
+    from vqa.evaluation.journal import Journal
     from vqa.questions import question_files
 
     photos = photos_by_id(args.images) if args.images else {}
-    pipeline, progress = load_pipeline(args), None
+    pipeline, journal = load_pipeline(args), None
     if args.predictions:
         images = [args.graphs] if args.graphs else photos.values()
-        inputs = [model_file(args.model), *question_files(args.questions), *images]
-        progress = Progress(args.predictions, inputs, (args.shuffle, args.detector, args.encoder))
+        model_files, settings = model_identity(args)
+        inputs = [*model_files, *question_files(args.questions), *images]
+        journal = Journal(progress_folder(args.predictions, inputs, (settings, args.shuffle)))
     else:
         sheet.drop_unscored()
     with team.joined(pipeline.model.agent.device):
-        answer_all(sheet, pipeline, args.graphs or photos, progress, args.shuffle)
+        answer_all(sheet, pipeline, args.graphs or photos, journal, args.shuffle)
     if is_first_process():
-        if progress and sheet.count():
+        if journal and sheet.count():
             write_predictions(args.predictions, sheet)
-        if progress:
-            progress.discard()
+        if journal:
+            journal.discard()
         if not sheet.count():
             source = args.images or args.graphs
             raise InputError(f"{source}: none of the questions could be put to these images")

@@ -1,33 +1,99 @@
 """vqa-graph"""
 
+from __future__ import annotations
+
+import shutil
+import tempfile
 from argparse import Namespace
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from reasoning.errors import InputError
-from vqa.commands.common import Parser, run_command
+from vqa.commands.common import Parser, is_graph_file, load_pipeline, model_identity, run_command
+
+if TYPE_CHECKING:
+    from scene_graph.store import Entry
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    parser = Parser(prog="vqa-graph", description="Convert GQA graph files into an HDF5 store.")
-    parser.add_argument("inputs", type=Path, nargs="+", metavar="GRAPHS", help="files or stores")
-    parser.add_argument("-o", "--output", type=Path, required=True, metavar="OUT.h5")
-    return run_command(parser, _convert, argv)
+    parser = Parser(prog="vqa-graph", description="Turn photos into scene graphs.")
+    parser.add_argument(
+        "inputs", type=Path, nargs="+", metavar="INPUT",
+        help="photos and folders; or graph files (.json, .h5), to convert or join",
+    )  # fmt: skip
+    parser.add_argument(
+        "-o", "--output", type=Path, metavar="OUT",
+        help="a store (.h5), which is lossless; or GQA's format (.json), which keeps what is sure",
+    )  # fmt: skip
+    parser.add_argument("--draw", type=Path, metavar="DIR", help="draw each photo's graph on it")
+    parser.add_model(answers=False)
+    return run_command(parser, _graph, argv)
 
 
-def _convert(args: Namespace) -> int:
+def _graph(args: Namespace) -> int:
+    _check(args)
+    if not is_graph_file(args.inputs[0]):
+        return _from_photos(args)
+    from scene_graph.store import stream_entries
+
+    _write(args.output, (entry for path in args.inputs for entry in stream_entries(path)))
+    return 0
+
+
+def _check(args: Namespace) -> None:
+    if not args.output and not args.draw:
+        raise InputError("pass -o OUT.h5, -o OUT.json or --draw DIR")
+    if args.output and not is_graph_file(args.output):
+        raise InputError(f"{args.output}: the output is a file whose name ends in .h5 or .json")
+    for path in args.inputs:
+        if not path.exists():
+            raise InputError(f"{path}: No such file or directory")
+        if is_graph_file(path) != is_graph_file(args.inputs[0]):
+            raise InputError("pass either photos or graph files, not both")
+        if args.output and args.output.exists() and args.output.samefile(path):
+            raise InputError(f"{path}: the output would overwrite this input")
+        if args.draw and is_graph_file(path):
+            raise InputError("--draw needs the photos, not a graph file")
+
+
+def _from_photos(args: Namespace) -> int:
+    from reasoning import team
+    from reasoning.progress import progress_folder
+    from scene_graph.store import Entry
+    from vqa.collection import Collection, name_photos
+
+    photos, pipeline = name_photos(args.inputs), load_pipeline(args)
+    if args.output:
+        folder = progress_folder(args.output, *model_identity(args))
+    else:
+        folder = Path(tempfile.mkdtemp())
+    collection = Collection(photos, pipeline, folder)
+    with team.joined(pipeline.model.agent.device):
+        failures, is_leader = collection.look_at_all(args.draw), team.is_leader()
+    if is_leader and args.output and failures < len(photos):
+        entries = (
+            Entry(key, pipeline.scene_graph(seen), seen) for key, seen in collection.sightings()
+        )
+        _write(args.output, entries)
+    if is_leader or not args.output:
+        shutil.rmtree(folder, ignore_errors=True)
+    return int(is_leader and failures > 0)
+
+
+def _write(output: Path, entries: Iterable[Entry]) -> None:
     from tqdm import tqdm
 
-    from scene_graph.store import is_store, stream_graphs, write_store
+    from scene_graph.store import is_store, write_store
 
-    if not is_store(args.output):
-        raise InputError(f"{args.output}: a store's name ends in .h5")
-    if args.output.exists():
-        raise InputError(f"{args.output} exists; remove it, or choose another name")
-    graphs = (pair for path in args.inputs for pair in stream_graphs(path))
-    count = write_store(args.output, tqdm(graphs, "converting", unit=" graphs", disable=None))
-    print(f"{args.output}: {count} graphs")
-    return 0
+    entries = tqdm(entries, "writing", unit=" graphs", delay=1, disable=None)
+    if is_store(output):
+        count = write_store(output, entries)
+    else:
+        from scene_graph.export import write_gqa
+
+        count = write_gqa(output, (entry[:2] for entry in entries))
+    print(f"{output}: {count} graphs")
 
 
 if __name__ == "__main__":  # for `torchrun -m`

@@ -20,6 +20,9 @@ def main(argv: Sequence[str] | None = None) -> int:
     parser.add_argument(
         "--images", type=Path, metavar="DIR", help="the graphs' photos, to learn to see from"
     )
+    parser.add_argument(
+        "--unlabelled", type=Path, metavar="DIR", help="more photos, without graphs"
+    )
     parser.add_argument("--no-images", action="store_true", help="with --gqa: learn on graphs only")
     parser.add_argument(
         "--ontology",
@@ -40,6 +43,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     parser.add_argument(
         "--resume", action="store_true", help="go on with the run in the output folder"
     )
+    parser.add_argument("--detector", metavar="NAME", help="the OWL-ViT or OWLv2 model to fit to")
     parser.add_pretrained()
     return run_command(parser, _train, argv)
 
@@ -71,7 +75,9 @@ def _train(args: Namespace) -> int:
         config = override(config, {"agent": {"encoder": {"name": args.encoder}}})
     if args.detector:
         config = override(config, {"describer": {"detector": args.detector}})
-    sources = Sources(args.graphs, args.questions, args.images, args.ontology, init)
+    sources = Sources(
+        args.graphs, args.questions, args.images, args.ontology, init, args.unlabelled
+    )
     run_training(sources, args.output, config, choose_device(args.device), args.resume)
     if is_first_process():
         print(args.output / MODEL_FILE)

@@ -8,9 +8,9 @@ from pathlib import Path
 from tqdm import tqdm
 
 from reasoning import team
-from scene_graph.store import stream_graphs
+from scene_graph.store import stream_sources
+from vqa.evaluation.journal import Journal
 from vqa.evaluation.predict import Work, predict, shuffled
-from vqa.evaluation.progress import Progress
 from vqa.evaluation.sheet import AnswerSheet, Prediction
 from vqa.pipeline import Pipeline, Source
 
@@ -22,12 +22,12 @@ def answer_all(
     sheet: AnswerSheet,
     pipeline: Pipeline,
     images: Path | dict[str, Path],  # a graph file, or photos by id
-    progress: Progress | None = None,
+    journal: Journal | None = None,
     shuffle: bool = False,
 ) -> None:
     """Each process answers for its share of the images. The leader's sheet ends up with all."""
-    if progress:
-        sheet.add(progress.saved())
+    if journal:
+        sheet.add(journal.saved())
     if done := sheet.count():
         log.info("going on after %d answers", done)
     image_ids = sheet.bank.image_ids()
@@ -36,7 +36,7 @@ def answer_all(
 
     def work() -> Work:
         sources: Iterable[tuple[str, Source]]
-        sources = stream_graphs(images, unmet) if isinstance(images, Path) else images.items()
+        sources = stream_sources(images, unmet) if isinstance(images, Path) else images.items()
         for image_id, source in sources:
             if image_id in unmet:
                 yield source, sheet.pending(unmet.pop(image_id))
@@ -45,8 +45,8 @@ def answer_all(
     predictions = tqdm(predict(pipeline, work()), "answering", total, disable=hidden)
     for chunk in _chunks(predictions, _SAVED_TOGETHER):
         sheet.add(chunk)
-        if progress:
-            progress.save(chunk)
+        if journal:
+            journal.save(chunk)
     missing = [image_id for part in team.exchange(list(unmet)) for image_id in part]
     if missing and team.is_leader():
         log.warning(

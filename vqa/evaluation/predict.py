@@ -4,11 +4,10 @@ import logging
 import random
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import tee
-from pathlib import Path
 
 import numpy as np
 
-from reasoning.errors import InputError
+from reasoning.errors import InputError, ModelError
 from vqa.agent import outcome_texts
 from vqa.evaluation.sheet import Cells, Prediction
 from vqa.judgement import Judged
@@ -54,10 +53,10 @@ def _put(pipeline: Pipeline, work: Work) -> Iterator[tuple[Question, Pair]]:
                 log.warning("question %s: %s", question.id, error)
         if not asked:
             continue
-        if isinstance(image, Path):
-            pipeline.load_sight()  # so that its failure is not taken for one photo's
         try:
             facts = pipeline.facts(image, list(asked.values()))
+        except ModelError:
+            raise
         except InputError as error:
             log.warning("%s", error)
             continue

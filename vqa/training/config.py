@@ -22,11 +22,13 @@ class TrainConfig:
     fitting: FittingConfig = field(default_factory=FittingConfig)
     loop: LoopConfig = field(default_factory=LoopConfig)
     photo_loop: LoopConfig = field(
-        default_factory=lambda: LoopConfig(1500, 3e-3, 0.1, validate_every=500)
+        default_factory=lambda: LoopConfig(3000, 3e-3, 0.1, validate_every=1000)
     )
     batch_size: int = 64
     photo_batch_size: int = 16
-    warm_start: float = 0.7  # share of the steps that also imitate generated walks
+    # The share of steps that also imitate generated walks. Left long to reward alone, the plan
+    # drifts: answers stay right, but the walks check things that nobody asked about.
+    warm_start: float = 0.93
     estimator: str = "exact"
     rollouts: int = 20  # for the sampled estimator
     entropy_bonus: float = 0.01  # likewise

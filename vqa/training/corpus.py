@@ -28,6 +28,11 @@ class Corpus:
         self.scenes = GraphStore(graphs if is_store(graphs) else store)
         if len(self.scenes) < 2:
             raise InputError(f"{graphs}: training needs at least two graphs")
+        if self.scenes.has_sightings:
+            raise InputError(
+                f"{graphs} holds a detector's guesses; to learn from the sure ones, convert it "
+                "to .json with vqa-graph"
+            )
         self._bank = QuestionBank(questions)
         if questions is not None:
             self._check_questions(questions)

@@ -8,6 +8,7 @@ from torch import Tensor
 
 from reasoning.devices import fast_dtype, mixed_precision
 from reasoning.walk.estimators import exact_loss, hopper_loss, is_yes_no, sampled_loss
+from reasoning.walk.expectation import expectation_loss
 from reasoning.walk.hopper import Hopper
 from reasoning.walk.imitation import UNKNOWN, KnownWalks, imitation_loss
 from reasoning.walk.plan import WALKS, Filter
@@ -19,6 +20,7 @@ from vqa.training.config import TrainConfig
 from vqa.training.lessons import Lesson
 
 _UNSEEN = 0.02
+_SIDELINE = 0.2  # so that learning what to expect adds little to the gradient that is clipped
 
 
 def batch_loss(
@@ -43,6 +45,10 @@ def batch_loss(
         losses = sampled_loss(arenas, run.scores, run.flow, rewards, config.rollouts, entropy_bonus)
     if progress < config.warm_start:
         losses = losses + imitation_loss(arenas, run.scores, run.flow, _known(lessons, run))
+    if run.scores.expected is not None and agent.policy.training:
+        losses = losses + _SIDELINE * expectation_loss(
+            run.scores.expected, rewards[:, FIRST_LABEL:]
+        )
     return losses.mean()
 
 

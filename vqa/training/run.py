@@ -11,7 +11,7 @@ import torch
 from reasoning import team
 from reasoning.errors import InputError
 from scene_graph.fitting import collect_labels, fit_describer
-from scene_graph.photo import photos_by_id
+from scene_graph.photo import find_photos, photos_by_id
 from vqa.agent import Agent
 from vqa.generator import QuestionGenerator
 from vqa.model import SHIPPED, Model, load_model, load_ontology
@@ -31,6 +31,7 @@ class Sources:
     images: Path | None = None  # photos of some of the graphs, to fit the describer to
     ontology: Path | None = None  # by default the initial or the shipped checkpoint's
     init: Path | None = None  # a checkpoint to fine-tune
+    unlabelled: Path | None = None  # any further photos, to distil the magnifier on
 
 
 def run_training(
@@ -40,6 +41,8 @@ def run_training(
         raise InputError(
             "the history policy learns on graphs only; leave out --images, or pass --no-images"
         )
+    if sources.unlabelled and not (sources.images and find_photos(sources.unlabelled)):
+        raise InputError("--unlabelled is a folder of photos, and goes with --images")
     if config.real_share >= 1 and sources.questions is None:
         raise InputError("this configuration learns from real questions alone; pass --questions")
     files = {name: path and path.name for name, path in vars(sources).items()}
@@ -79,11 +82,16 @@ def _train(
             map(scenes.__getitem__, training), ontology.names, ontology.attribute_kinds
         )
         known = {image_id: scenes[image_id] for image_id in (*training, *photos)}
-        describer, sightings = fit_describer(
-            known, photos, labels, config.describer, config.fitting, device
+        unlabelled = (
+            find_photos(sources.unlabelled)[: config.fitting.max_photos]
+            if sources.unlabelled
+            else []
+        )
+        fitted = fit_describer(
+            known, photos, unlabelled, labels, config.describer, config.fitting, device
         )
         teacher.teach_on_photos(
-            load_model(output, device, config.agent.encoder.name), describer, sightings
+            load_model(output, device, config.agent.encoder.name), fitted, photos
         )
 
 

@@ -1,7 +1,7 @@
 """The agent's two courses: reading questions on true graphs, then doubt on detected ones."""
 
 import random
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection
 from dataclasses import dataclass, replace
 from functools import lru_cache
 from pathlib import Path
@@ -13,7 +13,7 @@ from reasoning import team
 from reasoning.training.loop import Validation, train
 from reasoning.walk.policy import Policy
 from scene_graph.builder import SceneBuilder
-from scene_graph.describer import Describer, Sighting
+from scene_graph.fitting import Fitted
 from vqa.facts import Facts, gather_facts
 from vqa.focus import Mentions
 from vqa.generator import SCENES_AT_HAND, QuestionGenerator
@@ -26,6 +26,7 @@ from vqa.training.objective import batch_loss
 from vqa.words import Words, split_words, stem
 
 _MOST_REAL_VALIDATION = 5000
+_PHOTOS_AT_HAND = 300  # at 10 MB each
 _WORD_SAMPLE = 40_000  # questions read to learn which words are familiar
 
 
@@ -60,19 +61,21 @@ class Teacher:
         validation = Validation(exam, lambda: save_model(model, self.output), keep_after)
         train(policy, loss_at, loop, title="graphs", validation=validation, folder=self.output)
 
-    def teach_on_photos(
-        self, model: Model, describer: Describer, sightings: Mapping[str, Sighting]
-    ) -> None:
+    def teach_on_photos(self, model: Model, fitted: Fitted, photos: Collection[str]) -> None:
         config, loop, policy = self.config, self.config.photo_loop, model.agent.policy
         assert isinstance(policy, Policy)
+        describer, first_impression = fitted
         model = replace(model, describer=describer)
-        builder, mentions = SceneBuilder(describer), Mentions(describer.labels, model.agent.matcher)
+        mentions = Mentions(describer.labels, model.agent.matcher)
+        builder = lru_cache(_PHOTOS_AT_HAND)(
+            lambda key: SceneBuilder(describer, first_impression(key))
+        )
 
         def facts(image_id: str, words: Words) -> Facts:
-            scene = builder.build(sightings[image_id], mentions.focus(words))
+            scene = builder(image_id).build(mentions.focus(words))
             return gather_facts(scene, model.agent.ontology)
 
-        lessons, exam = self._split(model, sightings, facts)
+        lessons, exam = self._split(model, photos, facts)
 
         def loss_at(step: int) -> Tensor:
             size, real_share = config.photo_batch_size, config.photo_real_share

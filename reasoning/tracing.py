@@ -1,0 +1,68 @@
+"""Modules of libraries that are slow to import, traced once and then loaded without the library."""
+
+import io
+import logging
+import warnings
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import torch
+from torch import Tensor, nn
+
+from reasoning import precision
+from reasoning.cache import cached
+
+
+class Traceable(NamedTuple):
+    module: nn.Module
+    examples: dict[str, tuple[Tensor, ...]]  # inputs for each method; other sizes must work too
+    note: str = ""  # any text to keep with it
+
+
+def traced(
+    build: Callable[[], Traceable], library: str, key: object, device: torch.device
+) -> tuple[Any, str]:
+    """The module on the device, and its note. Call it inside `as_traced()`.
+
+    A trace is bound to the CPU, so other devices get the library's own module.
+    """
+    if device.type != "cpu":
+        module, _, note = build()
+        return module.to(device).eval(), note
+
+    def make() -> bytes:
+        module, examples, note = build()
+        with _unwarned(), torch.no_grad():
+            trace = torch.jit.trace_module(module.eval(), examples, check_trace=False)
+            torch.jit.save(trace, content := io.BytesIO(), {"note": note})
+        return content.getvalue()
+
+    def read(file: Path | io.BytesIO) -> tuple[Any, str]:
+        extras: dict[str, Any] = {"note": ""}
+        with _unwarned():
+            return torch.jit.load(file, "cpu", extras), extras["note"].decode()
+
+    source = [Path(file).read_bytes() for file in (build.__code__.co_filename, precision.__file__)]
+    return cached(
+        (build.__qualname__, source, key, torch.__version__, version(library)), make, read
+    )
+
+
+def as_traced() -> Any:
+    """A block without TorchScript's optimiser, which takes longer than it saves here."""
+    return torch.jit.optimized_execution(False)
+
+
+@contextmanager
+def _unwarned() -> Iterator[None]:
+    """TorchScript is deprecated, but its successor cannot be loaded without seconds of imports."""
+    level = logging.root.manager.disable
+    logging.disable(logging.WARNING)  # tracing reads every property, and some of them log
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            yield
+    finally:
+        logging.disable(level)

@@ -1,0 +1,1 @@
+"""Other detectors. Each supplies boxes and names, and the checkpoint's backbone describes them."""

@@ -1,0 +1,114 @@
+"""Learning from close-ups. These labels are the magnifier's own, so any photos will do."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import torch
+from PIL import Image
+from torch import Tensor
+from torch.nn import functional as F
+
+from reasoning.training.loop import LoopConfig, train
+from scene_graph.backbone import Detections
+from scene_graph.boxes import box_iou, distinct_boxes
+from scene_graph.closeups import CloseupHead, Magnifier
+from scene_graph.describer import Describer
+from scene_graph.fit_heads import MATCH_IOU, attribute_loss, attribute_table
+from scene_graph.fit_priors import Truth
+
+_BOXES_A_PHOTO = 12
+_LEAST_AREA = 0.004  # smaller boxes are a blur
+_RIDGE = 0.3
+
+
+class Closeups(NamedTuple):
+    boxes: Detections
+    embeddings: Tensor  # [boxes, the magnifier's width]
+    things: Tensor  # [boxes] the true object that each covers, on a labelled photo
+
+
+def take_closeups(
+    magnifier: Magnifier,
+    image: Image.Image,
+    candidates: Detections,
+    texts: Tensor,
+    truth: Truth | None,
+) -> Closeups | None:
+    """Of the true objects, those with attributes first; or else of the surest boxes."""
+    things = torch.arange(0)
+    if truth is None or not len(truth.names):
+        areas = (candidates.boxes[:, 2:] - candidates.boxes[:, :2]).prod(dim=1)
+        sureness = candidates.logits(texts).amax(dim=1).where(areas > _LEAST_AREA, -torch.inf)
+        rows = distinct_boxes(candidates.boxes, sureness, 0.4)[:_BOXES_A_PHOTO]
+    else:
+        overlap, rows = box_iou(candidates.boxes, truth.boxes).max(dim=0)
+        order = (
+            truth.attributes[:, 0]
+            .bincount(minlength=len(rows))
+            .argsort(descending=True, stable=True)
+        )
+        things = order[overlap[order] >= MATCH_IOU][:_BOXES_A_PHOTO]
+        rows = rows[things]
+    if not len(rows):
+        return None
+    return Closeups(
+        candidates.select(rows), magnifier.look_at_all(image, candidates.boxes[rows]), things
+    )
+
+
+def distil(describer: Describer, magnifier: Magnifier, closeups: Sequence[Closeups]) -> None:
+    """Teach the backbone's embeddings to predict the magnifier's view of attributes, by ridge."""
+    labels = describer.labels
+    names, attributes = (
+        magnifier.embed(labels.names),
+        magnifier.embed([f"{a} object" for a in labels.attributes]),
+    )
+    describer.closeups = head = CloseupHead(len(names), len(attributes), names.shape[1])
+    seen = torch.cat([item.embeddings for item in closeups])
+    head.names.copy_(names - names.mean(dim=0))
+    head.attributes.copy_(attributes - attributes.mean(dim=0))
+    head.mean.copy_(seen.mean(dim=0))
+
+    inputs = torch.cat([item.boxes.embeddings for item in closeups])
+    inputs = inputs - inputs.mean(dim=0)
+    gram = inputs.T @ inputs + _RIDGE * torch.eye(inputs.shape[1])
+    describer.distilled.copy_(
+        torch.linalg.solve(gram, inputs.T @ (seen - head.mean) @ head.attributes.T)
+    )
+
+
+class Trial(NamedTuple):
+    """A labelled photo's close-ups, and what a describer that never saw the photo makes of them."""
+
+    embeddings: Tensor
+    name_logits: Tensor
+    attribute_evidence: Tensor
+    attribute_prior: Tensor
+    names: Tensor
+    attributes: Tensor
+
+
+@torch.no_grad()
+def try_closeups(stranger: Describer, closeups: Closeups, truth: Truth) -> Trial:
+    boxes, embeddings, things = closeups
+    logits = stranger.name_logits(boxes, stranger.name_prior(boxes, stranger.presence(boxes)))
+    evidence, prior = stranger.judge_attributes(boxes, logits.softmax(dim=1))
+    attributes = attribute_table(truth, len(stranger.labels.attributes))[things]
+    return Trial(
+        embeddings, logits.log_softmax(dim=1), evidence, prior, truth.names[things], attributes
+    )
+
+
+def fit_closeup_trust(describer: Describer, trials: Sequence[Trial], config: LoopConfig) -> None:
+    head, every = describer.closeups, Trial(*map(torch.cat, zip(*trials, strict=True)))
+    assert head is not None
+
+    def loss_at(_: int) -> Tensor:
+        rows = torch.randint(len(every.names), (128,))
+        embeddings, logits, evidence, prior, names, attributes = (part[rows] for part in every)
+        logits, evidence = head(embeddings, logits, evidence)
+        return F.cross_entropy(logits, names) + attribute_loss(
+            describer, evidence + prior, attributes
+        )
+
+    train(head, loss_at, config, title="close-ups")
