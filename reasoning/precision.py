@@ -26,7 +26,7 @@ class _Linear(nn.Module):
 
 
 def quicken(module: nn.Module, dtype: torch.dtype) -> None:
-    """Make its linear layers multiply in `dtype`, by the fastest means. They can no longer learn."""
+    """Make its linear layers multiply in `dtype`, as fast as can be. They no longer learn."""
     for parent in list(module.modules()):
         for name, child in parent.named_children():
             if isinstance(child, nn.Linear):

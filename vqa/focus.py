@@ -54,7 +54,9 @@ class Mentions:
                 if any(_can_mean(word, self._labels.names[name]) for word in ends)
             ]
             found += more.get(phrase, ()) if ends else ()
-            names |= {name for name, match in found if match == Match.STEM}
+            # "Which drink" is after a member of the kind, not after something called a drink.
+            if all(match != Match.CATEGORY for _, match in found):
+                names |= {name for name, match in found if match == Match.STEM}
             groups += [tuple(name for name, _ in found)] if found else []
 
         # "The cat's eyes" and "where is the cat" name no relation.

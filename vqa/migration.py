@@ -11,6 +11,7 @@ _NEW_IN_2 = (
     "turn.",
     "expectation.",
     "doubt.expectation.",
+    "doubt.calibration",
     "priors.shape.",
     "heads.kind_trust",
     "distilled",

@@ -1,5 +1,6 @@
 """Answers in order of the chance that the agent's episode gives them."""
 
+import math
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 
@@ -46,7 +47,14 @@ def _judge_batch(agent: Agent, batch: Sequence[Pair], top_k: int) -> list[Judged
     arenas, queries = agent.inputs(facts, questions)
     if isinstance(agent.policy, Hopper):
         return judge_by_beam(agent.policy, arenas, queries, facts, top_k)
-    return _judge_all_walks(look_ahead(agent.policy, arenas, queries), facts, top_k)
+    results = _judge_all_walks(look_ahead(agent.policy, arenas, queries), facts, top_k)
+    calibration = agent.policy.doubt.calibration.tolist()
+    return [
+        judged._replace(answers=_calibrated(judged.answers, calibration))
+        if is_soft and judged.answers
+        else judged
+        for judged, is_soft in zip(results, arenas.is_soft.tolist(), strict=True)
+    ]
 
 
 def _judge_all_walks(run: Run, facts: Sequence[Facts], top_k: int) -> list[Judged]:
@@ -91,6 +99,20 @@ def _rank(chances: np.ndarray, found: float, facts: Facts, top_k: int) -> list[R
             best[text],
         )
         for _, text in ranked[:top_k]
+    ]
+
+
+def _calibrated(answers: list[Ranked], calibration: list[list[float]]) -> list[Ranked]:
+    """The best answer's chance is mapped. The others keep their shares of what is left."""
+    best, *others = answers
+    slope, offset = calibration[best.kind.family]
+    before = min(max(best.chance, 1e-9), 1 - 1e-6)
+    after = 1 / (1 + math.exp(-offset) * (1 / before - 1) ** slope)
+    after = min(after, 2 * before)  # a guess about something absent stays one, even at even odds
+    left = (1 - after) / (1 - before)
+    return [
+        best._replace(chance=after),
+        *(a._replace(chance=min(a.chance * left, after)) for a in others),
     ]
 
 

@@ -34,9 +34,12 @@ class Doubt(NamedTuple):
 
 
 class DoubtHead(nn.Module):
+    calibration: Tensor  # slope and offset on a confidence's logit, for each `Kind.family`
+
     def __init__(self, width: int, node_features: int) -> None:
         super().__init__()
         self.sizes = [5, 3, node_features, 4]
+        self.register_buffer("calibration", torch.tensor([[1.0, 0.0]] * 3))
         self.step = _silent_mlp(2 * width, sum(self.sizes))
         self.query = _silent_mlp(width, 4)
         self.expectation = _silent_mlp(2 * width, 1)

@@ -133,6 +133,11 @@ class Arenas(NamedTuple):
         return len(self.hub)
 
     @property
+    def is_value(self) -> Tensor:
+        """[nodes] neither an entity nor a hub."""
+        return ~self.is_entity.index_fill(0, self.hub, True)
+
+    @property
     def num_nodes(self) -> int:
         return len(self.node_graph)
 

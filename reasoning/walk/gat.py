@@ -18,7 +18,7 @@ class ContextGat(nn.Module):
     def __init__(
         self, config: WalkerConfig, node_features: int, match_features: int, is_loaded: bool = False
     ) -> None:
-        """`is_loaded` says that weights will be loaded for the CPU, which needs no import of PyG."""
+        """`is_loaded` says that weights will be loaded for the CPU, so PyG need not be imported."""
         super().__init__()
         query_width, width, layers = config.width, config.gat_width, config.gat_layers
         self.label = nn.Linear(query_width, width)

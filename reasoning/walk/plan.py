@@ -81,9 +81,12 @@ class Planner(nn.Module):
         logits = 2 * self.gates(steps).unflatten(1, (WALKS, -1))
         entry, stays, filters, directions = logits.split(self.sizes, dim=-1)
         directions = directions - directions.amax(dim=-1, keepdim=True)
-        return Plan(
+        plan = Plan(
             self._choose(entry[..., 0]), self._choose(stays), self._choose(filters), directions
         )
+        # The hub would fail any filter, and with it the whole walk.
+        chosen = plan.filters.chosen.where(plan.since_entry >= 0, Filter.NONE)
+        return plan._replace(filters=plan.filters._replace(chosen=chosen))
 
     def _choose(self, logits: Tensor) -> Choice:
         options = Categorical(logits=logits, validate_args=False)

@@ -123,7 +123,7 @@ class Policy(nn.Module):
             leaning = leaning.flatten()[arenas.top_label]
             arrivals = (
                 arrivals
-                + each_node(doubt.expectation) * (leaning * ~arenas.is_entity)[:, None].detach()
+                + each_node(doubt.expectation) * (leaning * arenas.is_value)[:, None].detach()
             )
         actions = _action_scores(
             arenas, nodes, arrivals, edge_fit, plan.move_scores(doubt.direction), doubt

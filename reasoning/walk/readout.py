@@ -32,6 +32,11 @@ class Kind(IntEnum):
     DIFFERENT = 6
     COUNT = 7  # how many ends pass a threshold
 
+    @property
+    def family(self) -> int:
+        """0 for a label, 1 for yes or no, 2 for a number."""
+        return (self > Kind.EDGE) + (self == Kind.COUNT)
+
 
 class Criteria(NamedTuple):
     """How the query wants its walks read. None of this sees the graph."""

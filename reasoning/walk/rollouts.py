@@ -58,8 +58,7 @@ class Exits:
     """The actions out of each node."""
 
     def __init__(self, arenas: Arenas) -> None:
-        is_value = ~arenas.is_entity.index_fill(0, arenas.hub, True)
-        values = is_value.nonzero()[:, 0]
+        values = arenas.is_value.nonzero()[:, 0]
         source = torch.cat([arenas.source, values])
         order = source.argsort(stable=True)
         self._action = order.where(order < len(arenas.source), REST)

@@ -99,6 +99,13 @@ def test_every_kind_gives_a_distribution():
     torch.testing.assert_close(totals, torch.ones_like(totals))
 
 
+def test_a_walk_that_waits_at_the_hub_is_not_filtered_there():
+    torch.manual_seed(0)
+    plan = small_policy().planner(torch.randn(200, 4, 16))
+    assert plan.filters.chosen[plan.since_entry >= 0].any()
+    assert not plan.filters.chosen[plan.since_entry < 0].any()
+
+
 def test_the_gat_sees_edge_labels_and_the_query():
     policy = small_policy().eval()
 

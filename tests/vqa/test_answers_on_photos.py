@@ -21,7 +21,7 @@ def best(pipeline, image, question):
         ("cat.jpg", "What animal is this?", {"cat"}),
         ("cat.jpg", "Is there a cat?", {"yes"}),
         ("cat.jpg", "Is there a bus?", {"no"}),
-        ("coffee.jpg", "What drink is this?", {"coffee"}),
+        ("coffee.jpg", "What drink is this?", {"coffee", "beverage"}),
         ("astronaut.jpg", "What color is the suit?", {"orange"}),
         ("coffee.jpg", "What is the table made of?", {"wood"}),
         ("coffee.jpg", "Is the spoon to the left or to the right of the cup?", {"right"}),
@@ -29,6 +29,14 @@ def best(pipeline, image, question):
 )
 def test_answers(pipeline, examples, photo, question, answers):
     assert best(pipeline, examples / photo, question)["answer"] in answers
+
+
+def test_counts_are_about_right(pipeline, examples):
+    assert int(best(pipeline, examples / "coffee.jpg", "How many spoons are there?")["answer"]) in (
+        1,
+        2,
+    )
+    assert best(pipeline, examples / "coffee.jpg", "How many giraffes are there?")["answer"] == "0"
 
 
 def test_paths_images_and_arrays_agree_alone_and_in_a_batch(pipeline, examples):

@@ -19,6 +19,7 @@ from vqa.focus import Mentions
 from vqa.generator import SCENES_AT_HAND, QuestionGenerator
 from vqa.model import Model, save_model
 from vqa.ranking import judge
+from vqa.training.calibration import calibrate
 from vqa.training.config import TrainConfig
 from vqa.training.corpus import Corpus
 from vqa.training.lessons import Lesson, Lessons
@@ -44,7 +45,7 @@ class Teacher:
         gather = lru_cache(SCENES_AT_HAND)(
             lambda key: gather_facts(scenes[key], model.agent.ontology)
         )
-        lessons, exam = self._split(model, scenes, lambda image_id, _: gather(image_id))
+        lessons, papers = self._split(model, scenes, lambda image_id, _: gather(image_id))
         count = min(_WORD_SAMPLE, loop.steps * config.batch_size)
         sample = lessons.draw(count, max(0.5, config.real_share), random.Random(0))
         words = {stem(word) for _, truth in sample for word in split_words(truth.question)}
@@ -58,7 +59,9 @@ class Teacher:
             policy.doubt.requires_grad_(False)
         # A kept model has finished on reward alone.
         keep_after = int(config.warm_start * loop.steps)
-        validation = Validation(exam, lambda: save_model(model, self.output), keep_after)
+        validation = Validation(
+            lambda: _marks(model, papers), lambda: save_model(model, self.output), keep_after
+        )
         train(policy, loss_at, loop, title="graphs", validation=validation, folder=self.output)
 
     def teach_on_photos(self, model: Model, fitted: Fitted, photos: Collection[str]) -> None:
@@ -75,7 +78,7 @@ class Teacher:
             scene = builder(image_id).build(mentions.focus(words))
             return gather_facts(scene, model.agent.ontology)
 
-        lessons, exam = self._split(model, photos, facts)
+        lessons, papers = self._split(model, photos, facts)
 
         def loss_at(step: int) -> Tensor:
             size, real_share = config.photo_batch_size, config.photo_real_share
@@ -83,29 +86,40 @@ class Teacher:
             return batch_loss(model.agent, batch, config, progress=1)
 
         policy.eval().requires_grad_(False).doubt.requires_grad_(True)
-        validation = Validation(exam, lambda: save_model(model, self.output))
+
+        def keep() -> None:
+            calibrate(model.agent, [lesson for paper in papers.values() for lesson in paper])
+            save_model(model, self.output)
+
+        validation = Validation(lambda: _marks(model, papers), keep)
         train(
             policy.doubt, loss_at, loop, title="photos", validation=validation, folder=self.output
         )
 
     def _split(
         self, model: Model, image_ids: Collection[str], facts: Callable[[str, Words], Facts]
-    ) -> tuple[Lessons, Callable[[], dict[str, float]]]:
-        """The lessons, and an exam on held-out images: accuracy on real and generated questions."""
+    ) -> tuple[Lessons, dict[str, list[Lesson]]]:
+        """The lessons, and exam papers on held-out images: of real and of generated questions."""
         training, validation = (
             Lessons(part, facts, self.corpus, self.generator)
             for part in (set(image_ids) - self.held_out, self.held_out.intersection(image_ids))
         )
         papers = {"real": validation.real(_MOST_REAL_VALIDATION)}
         if self.config.real_share < 1 or not papers["real"]:
-            generated = validation.generated(self.config.validation_questions)
-            papers["generated"] = [lesson for lesson in generated if lesson.truth.answer]
+            papers["generated"] = validation.generated(self.config.validation_questions)
+        return training, papers
 
-        def accuracy(paper: list[Lesson]) -> float:
-            results = zip(judge(model.agent, (lesson[:2] for lesson in paper)), paper, strict=True)
-            return fmean(judged.best_text == lesson.truth.answer for judged, lesson in results)
 
-        return training, lambda: {name: accuracy(paper) for name, paper in papers.items() if paper}
+def _marks(model: Model, papers: dict[str, list[Lesson]]) -> dict[str, float]:
+    """Accuracy on each paper's questions that have an answer."""
+    marks = {}
+    for name, paper in papers.items():
+        if asked := [lesson for lesson in paper if lesson.truth.answer]:
+            results = zip(judge(model.agent, (lesson[:2] for lesson in asked)), asked, strict=True)
+            marks[name] = fmean(
+                judged.best_text == lesson.truth.answer for judged, lesson in results
+            )
+    return marks
 
 
 def _seed(seed: int) -> str:
