@@ -1,5 +1,7 @@
 """The processes that `torchrun` starts. Without it, a process is a team of one."""
 
+import gc
+import importlib
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -21,10 +23,14 @@ def joined(device: torch.device) -> Iterator[None]:
     if device.type == "cuda" and device.index is not None:
         torch.cuda.set_device(device)
     backend = "cpu:gloo,cuda:nccl" if device.type == "cuda" else "gloo"
+    # Imported any later, as optimisers do, this would hold on to the group. Its threads would then
+    # outlive the interpreter, and now and then abort a run that had succeeded.
+    importlib.import_module("torch.distributed.nn")
     distributed.init_process_group(backend, timeout=_PATIENCE)
     try:
         yield
     finally:
+        gc.collect()  # DistributedDataParallel holds it too
         distributed.destroy_process_group()
 
 

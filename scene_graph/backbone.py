@@ -133,6 +133,7 @@ class Backbone:
 
         def build() -> Traceable:
             model = self._model()
+            self._source.tokenizer()  # fetched now, since a later run may be offline
             side = self._input_side or model.config.vision_config.image_size
             note = json.dumps([side, model.config.model_type == "owlv2"])
             return Traceable(

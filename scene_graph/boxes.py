@@ -5,6 +5,7 @@ from torch import Tensor
 from torch.nn import functional as F
 
 THUMBNAIL_SIDE = 6
+_NESTED = 0.6  # of the smaller box
 
 
 def box_iou(first: Tensor, second: Tensor) -> Tensor:
@@ -16,6 +17,13 @@ def box_iou(first: Tensor, second: Tensor) -> Tensor:
     ).relu()
     union = (x1 - x0) * (y1 - y0) + (right - left) * (bottom - top) - shared
     return shared / union.clamp(min=1e-12)
+
+
+def nested(boxes: Tensor) -> Tensor:
+    """[boxes, boxes] whether one lies mostly in the other. Detected namesakes that do are one."""
+    overlap, areas = box_iou(boxes, boxes), (boxes[:, 2:] - boxes[:, :2]).prod(dim=1)
+    shared = overlap / (1 + overlap) * (areas + areas[:, None])
+    return shared > _NESTED * areas.minimum(areas[:, None])
 
 
 def distinct_boxes(boxes: Tensor, scores: Tensor, overlap: float) -> Tensor:

@@ -12,14 +12,13 @@ from PIL import Image
 from reasoning.errors import InputError
 from reasoning.files import replacing
 from reasoning.graph import Graph
-from scene_graph.boxes import box_iou
+from scene_graph.boxes import box_iou, nested
 from scene_graph.drawing import BLUE, Arrow, Box, draw
 from scene_graph.photo import Photo
 from scene_graph.scene import count_objects, relative_boxes
 
 LEAST_OBJECT, LEAST_ATTRIBUTE, LEAST_RELATION = 0.08, 0.5, 0.5  # confidences
 _WORTH = 0.2  # of the most worthy object, by confidence and size
-_NESTED = 0.6  # boxes of one name that share this much of the smaller are one object
 _MOST_DRAWN, _MOST_ARROWS, _CROWDED, _TINY = 7, 3, 0.45, 0.002
 
 
@@ -107,10 +106,8 @@ def _sure_objects(scene: Graph) -> list[int]:
 
 def _distinct(scene: Graph, nodes: list[int], crowded: float = 1) -> list[int]:
     """Without those that lie in or around an earlier namesake, or overlap anything earlier more."""
-    boxes = torch.from_numpy(np.asarray(scene.boxes)[: count_objects(scene)])
-    overlap, areas = box_iou(boxes, boxes).numpy(), _areas(scene)
-    shared = overlap / (1 + overlap) * (areas + areas[:, None])
-    is_nested = shared > _NESTED * np.minimum(areas, areas[:, None])
+    boxes = torch.from_numpy(relative_boxes(scene))
+    overlap, is_nested = box_iou(boxes, boxes).numpy(), nested(boxes).numpy()
     kept: list[int] = []
     for node in nodes:
         namesakes = [other for other in kept if scene.name(other) == scene.name(node)]

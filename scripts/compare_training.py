@@ -27,7 +27,6 @@ RUNS = {
     "no-gat": f"agent.walker.gat_layers = 0\n{LAPTOP}",
     "no-match-features": f"agent.match_features = false\n{LAPTOP}",
     "no-generated": f"real_share = 1\nwarm_start = 0\n{LAPTOP}",
-    "sampled": f'estimator = "sampled"\n{LAPTOP}',
     "published": PUBLISHED,
 }
 GENERATED = 5000

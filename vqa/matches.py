@@ -3,7 +3,9 @@
 import math
 
 import numpy as np
+import torch
 
+from scene_graph.boxes import nested
 from vqa.facts import Facts
 from vqa.implications import SUGGESTS
 from vqa.steps import Step, reads_name
@@ -34,7 +36,22 @@ def matching_walks(tracer: Tracer, facts: Facts, last_actions: np.ndarray) -> li
 
     traces = [tracer.trace(np.arange(len(scores)) == a) for a in actions[:MOST_MATCHES]]
     least = _AS_SURE * _sureness(traces[0].steps)
-    return [t.steps for t in traces if t.misfit is None and _sureness(t.steps) >= least]
+    walks = [t.steps for t in traces if t.misfit is None and _sureness(t.steps) >= least]
+    return walks if facts.scene.node_confidence is None or not walks else _each_once(walks)
+
+
+def _each_once(walks: list[list[Step]]) -> list[list[Step]]:
+    """A detector often boxes one thing several times."""
+    boxes = [next(step["box"] for step in reversed(steps) if step["box"]) for steps in walks]
+    is_nested, answers = (
+        nested(torch.tensor(boxes)).tolist(),
+        [steps[-1]["label"] for steps in walks],
+    )
+    return [
+        steps
+        for row, steps in enumerate(walks)
+        if not any(is_nested[row][other] and answers[other] == answers[row] for other in range(row))
+    ]
 
 
 def _sureness(steps: list[Step]) -> float:

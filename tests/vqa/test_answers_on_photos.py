@@ -31,12 +31,15 @@ def test_answers(pipeline, examples, photo, question, answers):
     assert best(pipeline, examples / photo, question)["answer"] in answers
 
 
-def test_counts_are_about_right(pipeline, examples):
-    assert int(best(pipeline, examples / "coffee.jpg", "How many spoons are there?")["answer"]) in (
-        1,
-        2,
-    )
+def test_counts_do_not_take_in_every_box(pipeline, examples):
+    spoons = best(pipeline, examples / "coffee.jpg", "How many spoons are there?")
+    assert spoons["answer"] in "123" and spoons["score"] < 0.5  # there is one
     assert best(pipeline, examples / "coffee.jpg", "How many giraffes are there?")["answer"] == "0"
+
+
+def test_a_thing_boxed_twice_is_listed_once(pipeline, examples):
+    matches = best(pipeline, examples / "coffee.jpg", "What is the cup on?")["matches"]
+    assert [match["answer"] for match in matches].count("plate") <= 1 <= len(matches)
 
 
 def test_paths_images_and_arrays_agree_alone_and_in_a_batch(pipeline, examples):
