@@ -15,7 +15,7 @@ from reasoning.graph import Graph
 from scene_graph.boxes import box_iou, nested
 from scene_graph.drawing import BLUE, Arrow, Box, draw
 from scene_graph.photo import Photo
-from scene_graph.scene import count_objects, relative_boxes
+from scene_graph.scene import SIDEWAYS, count_objects, relative_boxes
 
 LEAST_OBJECT, LEAST_ATTRIBUTE, LEAST_RELATION = 0.08, 0.5, 0.5  # confidences
 _WORTH = 0.2  # of the most worthy object, by confidence and size
@@ -84,15 +84,11 @@ def draw_scene(photo: Photo, scene: Graph) -> Image.Image:
         )
     arrows: dict[frozenset[int], Arrow] = {}
     for _, source, text, target in statements:
-        if target is not None and not is_sideways(text):  # which anyone can see
+        if target is not None and text not in SIDEWAYS:  # which anyone can see
             arrows.setdefault(
                 frozenset((source, target)), Arrow(shown.index(source), shown.index(target), text)
             )
     return draw(photo, boxes, list(arrows.values())[:_MOST_ARROWS], [])
-
-
-def is_sideways(relation: str) -> bool:
-    return relation in ("to the left of", "to the right of")
 
 
 def _sure_objects(scene: Graph) -> list[int]:

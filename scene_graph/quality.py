@@ -9,8 +9,13 @@ import torch
 
 from reasoning.graph import Graph
 from scene_graph.boxes import box_iou
-from scene_graph.export import is_sideways
-from scene_graph.scene import WHOLE_SCENE, attributes_and_relations, count_objects, relative_boxes
+from scene_graph.scene import (
+    SIDEWAYS,
+    WHOLE_SCENE,
+    attributes_and_relations,
+    count_objects,
+    relative_boxes,
+)
 
 MATCH_IOU = 0.5
 TOP_K = (20, 50, 100)
@@ -39,7 +44,7 @@ def graph_quality(pairs: Iterable[tuple[Graph, Graph]]) -> dict[str, float]:
                     attribute in stated[int(covers[:, node].argmax())]
                 )
         for sideways, title in ((False, "other relations"), (True, "left and right")):
-            truths = sorted({row for row in relations if is_sideways(row[1]) == sideways})
+            truths = sorted({row for row in relations if (row[1] in SIDEWAYS) == sideways})
             ranks = _ranks(truths, _ranked_relations(detected, sideways), is_named)
             for k in TOP_K if truths else ():
                 marks[f"{title} R@{k}"].append(fmean(rank < k for rank in ranks))
@@ -73,7 +78,7 @@ def _ranked_relations(scene: Graph, sideways: bool) -> list[tuple[int, str, int]
             scene.edge_index[:, edge].tolist(),
             scene.edge_vocabulary[scene.edge_type[edge]],
         )
-        if target < objects and is_sideways(text) == sideways:
+        if target < objects and (text in SIDEWAYS) == sideways:
             best.setdefault((source, target), (source, text, target))
     return list(best.values())[: max(TOP_K)]
 

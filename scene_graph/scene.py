@@ -11,6 +11,7 @@ import numpy as np
 from reasoning.graph import NO_LABEL, Graph, Vocabulary
 
 HAS_ATTRIBUTE = "has attribute"
+SIDEWAYS = ("to the left of", "to the right of")
 WHOLE_SCENE = "scene"  # the object that carries a graph's location and weather
 
 

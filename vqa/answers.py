@@ -6,7 +6,7 @@ from reasoning.walk.readout import Kind
 from vqa.explanation import NO_OBJECTS, Path, explain
 from vqa.facts import short_answer
 from vqa.judgement import NO_ANSWER, Judged
-from vqa.steps import Step, in_words
+from vqa.steps import Step, in_words, last_box
 from vqa.whereabouts import asks_where, placing
 from vqa.words import Words
 
@@ -41,9 +41,10 @@ def worded_answers(judged: Judged, question: Words) -> list[Answer]:
         return label
 
     def match(steps: list[Step]) -> Match:
-        box = next((step["box"] for step in reversed(steps) if step["box"]), None)
         return Match(
-            answer=worded(short_answer(steps[-1]["label"]), steps), box=box, walk=in_words(steps)
+            answer=worded(short_answer(steps[-1]["label"]), steps),
+            box=last_box(steps),
+            walk=in_words(steps),
         )
 
     answers = []

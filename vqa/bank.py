@@ -47,33 +47,32 @@ class QuestionBank:
         rows = self.database.execute("SELECT DISTINCT image_id FROM questions ORDER BY image_id")
         return [image_id for (image_id,) in rows]
 
-    def insert(self, table: str, rows: Iterable[tuple], width: int, replace: bool = False) -> None:
-        """All in one transaction, which is many times faster than one a row."""
-        verb = "REPLACE" if replace else "INSERT"
-        self.database.execute("BEGIN")
+    def insert(
+        self, table: str, rows: Iterable[tuple], width: int, unique_in: Path | None = None
+    ) -> None:
+        """Rows start with an id. A repeat replaces the earlier, or is an error in `unique_in`."""
+        latest: tuple = ()
+        verb = "INSERT" if unique_in else "REPLACE"
+        self.database.execute("BEGIN")  # one transaction is many times faster than one a row
         try:
             self.database.executemany(
-                f"{verb} INTO {table} VALUES ({', '.join('?' * width)})", rows
+                f"{verb} INTO {table} VALUES ({', '.join('?' * width)})",
+                (latest := row for row in rows),
             )
+        except sqlite3.IntegrityError as error:
+            raise InputError(f"{unique_in}: the question id {latest[0]} appears twice") from error
         except sqlite3.OperationalError as error:
             raise InputError(f"cannot index the questions: {error}; TMPDIR sets where") from error
         finally:
             self.database.commit()
 
     def _add(self, file: Path) -> None:
-        latest = ""
-
-        def rows() -> Iterator[tuple]:
-            nonlocal latest
-            questions = tqdm(read_questions(file), file.name, unit="", delay=2, disable=None)
-            for *plain, entailed, regions in questions:
-                latest = plain[0]
-                yield *plain, _packed(entailed or None), _packed(regions)
-
-        try:
-            self.insert("questions", rows(), len(Question._fields))
-        except sqlite3.IntegrityError as error:
-            raise InputError(f"{file}: the question id {latest} appears twice") from error
+        questions = tqdm(read_questions(file), file.name, unit="", delay=2, disable=None)
+        rows = (
+            (*plain, _packed(entailed or None), _packed(regions))
+            for *plain, entailed, regions in questions
+        )
+        self.insert("questions", rows, len(Question._fields), unique_in=file)
 
 
 def question_from(row: tuple) -> Question:

@@ -8,7 +8,7 @@ import torch
 from scene_graph.boxes import nested
 from vqa.facts import Facts
 from vqa.implications import SUGGESTS
-from vqa.steps import Step, reads_name
+from vqa.steps import Step, last_box, reads_name
 from vqa.trace import Tracer
 
 MOST_MATCHES = 20
@@ -42,7 +42,7 @@ def matching_walks(tracer: Tracer, facts: Facts, last_actions: np.ndarray) -> li
 
 def _each_once(walks: list[list[Step]]) -> list[list[Step]]:
     """A detector often boxes one thing several times."""
-    boxes = [next(step["box"] for step in reversed(steps) if step["box"]) for steps in walks]
+    boxes = list(map(last_box, walks))
     is_nested, answers = (
         nested(torch.tensor(boxes)).tolist(),
         [steps[-1]["label"] for steps in walks],

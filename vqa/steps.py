@@ -49,6 +49,11 @@ def add_step(steps: list[Step], facts: Facts, action: int, name: int | None = No
     steps.append(step)
 
 
+def last_box(steps: list[Step]) -> list[float] | None:
+    """Of the last object on the walk."""
+    return next((step["box"] for step in reversed(steps) if step["box"]), None)
+
+
 def _confidence(arena: Arena, node: int, name: int) -> float:
     nodes, names = arena.naming
     share = arena.naming_share[(nodes == node) & (names == name)].sum()

@@ -1,12 +1,10 @@
 """Predictions beside their questions, on disk."""
 
 import json
-import sqlite3
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from reasoning.errors import InputError
 from vqa.bank import QUESTION_COLUMNS, QuestionBank, question_from
 from vqa.questions import Question
 
@@ -28,18 +26,11 @@ class AnswerSheet:
 
     def add(self, predictions: Iterable[Prediction], unique_in: Path | None = None) -> None:
         """A repeated id replaces the earlier one, or is an error in the file `unique_in`."""
-        latest = ""
-
-        def rows() -> Iterator[tuple]:
-            nonlocal latest
-            for *plain, attention in predictions:
-                latest = str(plain[0])
-                yield *plain, None if attention is None else json.dumps(attention)
-
-        try:
-            self.bank.insert("predictions", rows(), len(Prediction._fields), unique_in is None)
-        except sqlite3.IntegrityError as error:
-            raise InputError(f"{unique_in}: the question id {latest} appears twice") from error
+        rows = (
+            (*plain, None if attention is None else json.dumps(attention))
+            for *plain, attention in predictions
+        )
+        self.bank.insert("predictions", rows, len(Prediction._fields), unique_in)
 
     def set_attention(self, question_id: str, cells: Cells) -> None:
         query = "UPDATE predictions SET attention = ? WHERE id = ?"

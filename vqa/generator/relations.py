@@ -2,12 +2,13 @@
 
 from reasoning.walk.plan import Filter
 from reasoning.walk.readout import MAX_COUNT, Kind
+from scene_graph.scene import SIDEWAYS
 from vqa.facts import short_answer
 from vqa.generator import english
 from vqa.generator.existence import any_of
 from vqa.generator.naming import named_options, what_is_called, which_kind
 from vqa.generator.speaker import Speaker, need
-from vqa.generator.world import SIDEWAYS, Generated, Link, Stop, Thing, Walk, owner_links, yes_no
+from vqa.generator.world import Generated, Link, Stop, Thing, Walk, owner_links, yes_no
 from vqa.whereabouts import placing
 
 _PAIRS = [SIDEWAYS, ("in front of", "behind"), ("above", "below"), ("on top of", "under")]

@@ -8,9 +8,10 @@ from collections.abc import Callable, Sequence
 from typing import NamedTuple, TypeVar
 
 from reasoning.walk.plan import Filter
+from scene_graph.scene import SIDEWAYS
 from vqa.facts import MIDDLE_WIDTH
 from vqa.generator import english
-from vqa.generator.world import SIDEWAYS, Link, Stop, Thing, Usage, Walk, owner_links
+from vqa.generator.world import Link, Stop, Thing, Usage, Walk, owner_links
 from vqa.ontology import GENDERS, Ontology
 from vqa.words import stems
 

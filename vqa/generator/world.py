@@ -15,7 +15,6 @@ from scene_graph.scene import WHOLE_SCENE, attributes_and_relations, relative_bo
 from vqa.ontology import Ontology
 from vqa.words import stems
 
-SIDEWAYS = ("to the left of", "to the right of")
 ANYWHERE = None  # a step of a walk that is not prescribed
 
 
