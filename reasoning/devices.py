@@ -5,6 +5,7 @@ import os
 import torch
 
 from reasoning.errors import InputError
+from reasoning.heap import keep_freed_memory
 
 
 def choose_device(name: str | None = None) -> torch.device:
@@ -12,6 +13,7 @@ def choose_device(name: str | None = None) -> torch.device:
 
     Under `torchrun`, plain "cuda" is the process's own GPU.
     """
+    keep_freed_memory()
     name = name or ("cuda" if torch.cuda.is_available() else "cpu")
     if name == "cuda" and "LOCAL_RANK" in os.environ:
         name = f"cuda:{os.environ['LOCAL_RANK']}"

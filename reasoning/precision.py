@@ -9,6 +9,11 @@ from torch import Tensor, nn
 _HAS_ONEDNN = torch.backends.mkldnn.is_available() and platform.machine() in ("x86_64", "AMD64")
 
 
+@torch.jit.script_if_tracing  # the tracer cannot record this operator's list argument
+def _onednn_linear(inputs: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
+    return torch.ops.mkldnn._linear_pointwise(inputs, weight, bias, "none", [], "")
+
+
 class _Linear(nn.Module):
     def __init__(self, layer: nn.Linear, dtype: torch.dtype) -> None:
         super().__init__()
@@ -18,11 +23,7 @@ class _Linear(nn.Module):
         inputs, layer = inputs.to(self.dtype), self.layer
         if not (_HAS_ONEDNN and inputs.is_cpu and self.dtype == torch.float32):
             return layer(inputs)
-        # oneDNN is reached as a 1x1 convolution, whose channels come last.
-        pixels = inputs.reshape(1, -1, 1, layer.in_features).permute(0, 3, 1, 2)
-        kernel = layer.weight[:, None, None].permute(0, 3, 1, 2)
-        outputs = torch.mkldnn_convolution(pixels, kernel, layer.bias, (0, 0), (1, 1), (1, 1), 1)
-        return outputs.permute(0, 2, 3, 1).reshape(*inputs.shape[:-1], layer.out_features)
+        return _onednn_linear(inputs, layer.weight, layer.bias)
 
 
 def quicken(module: nn.Module, dtype: torch.dtype) -> None:

@@ -25,6 +25,7 @@ MODEL_TYPES = ("owlvit", "owlv2")
 _CLIP_MEAN = (0.48145466, 0.4578275, 0.40821073)
 _CLIP_STD = (0.26862954, 0.26130258, 0.27577711)
 _TEXT_PIECES = 16
+_FEW_PATCHES = 400  # up to here, plain attention is twice as fast as the fused kernel
 
 
 class Detections(NamedTuple):
@@ -73,9 +74,11 @@ class _ImageTower(nn.Module):
 
 
 class _TextTower(nn.Module):
-    def __init__(self, model: Any) -> None:
+    def __init__(self, model: Any, dtype: torch.dtype) -> None:
         super().__init__()
         owl = getattr(model, model.config.model_type)
+        quicken(owl.text_model, dtype)
+        owl.text_model.embeddings.token_embedding.half()  # adding the positions restores float32
         self.model, self.projection = owl.text_model, owl.text_projection
 
     def forward(self, ids: Tensor) -> Tensor:
@@ -135,6 +138,9 @@ class Backbone:
             model = self._model()
             self._source.tokenizer()  # fetched now, since a later run may be offline
             side = self._input_side or model.config.vision_config.image_size
+            patches = (side // model.config.vision_config.patch_size) ** 2
+            if self.device.type == "cpu" and dtype == torch.bfloat16 and patches <= _FEW_PATCHES:
+                model.set_attn_implementation("eager")
             note = json.dumps([side, model.config.model_type == "owlv2"])
             return Traceable(
                 _ImageTower(model, dtype), {"forward": (torch.zeros(3, side, side),)}, note
@@ -146,13 +152,15 @@ class Backbone:
 
     @cached_property
     def _text(self) -> tuple[Any, Tokenizer]:
+        dtype = fast_dtype(self.device)
+
         def build() -> Traceable:
             example = (torch.ones(2, 7, dtype=torch.long),)
             return Traceable(
-                _TextTower(self._model()), {"forward": example}, self._source.tokenizer()
+                _TextTower(self._model(), dtype), {"forward": example}, self._source.tokenizer()
             )
 
-        tower, note = traced(build, "transformers", self._source.identity(), self.device)
+        tower, note = traced(build, "transformers", (self._source.identity(), dtype), self.device)
         tokenizer = Tokenizer.from_str(note)
         tokenizer.enable_truncation(_TEXT_PIECES)
         return tower, tokenizer

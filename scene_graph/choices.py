@@ -10,18 +10,21 @@ import torch
 
 from reasoning.devices import fast_dtype, mixed_precision
 from reasoning.graph import NO_LABEL
+from scene_graph.boxes import nested
 from scene_graph.describer import Beliefs, Describer
 from scene_graph.focus import Focus, OpenNames
 
-OBJECTS, OBJECTS_IN_FOCUS = 40, 8  # the latter for each group of names
-NAMES, NAMES_IN_FOCUS = 6, 3  # for each object, and likewise
+OBJECTS, OBJECTS_IN_FOCUS = 24, 8  # the latter for each group of names
+OBJECTS_IN_OVERVIEW = 40
+NAMES, NAMES_IN_FOCUS = 8, 3  # for each object, and likewise
 ATTRIBUTES, ATTRIBUTES_IN_FOCUS = 4, 4  # for each object, and the latter for each kind
 ALWAYS_DESCRIBED = {"color": 4, "material": 3, "activity": 3, "shape": 2, "size": 2}
 RELATIONS, RELATIONS_IN_FOCUS = 150, 250  # the latter for each relation
 
 # An attribute is judged against its rivals, with this much belief left for "none of that kind".
 _UNREMARKED, _NO_SUCH_KIND, _NO_SUCH_KIND_IN_FOCUS = 0.15, 0.02, 0.003
-_UNTELLING = 0.7  # the share of a name's prior that is dropped for an attribute in the question
+_UNTELLING = 0.5  # the share of a name's prior that is dropped for an attribute in the question
+_REPEATED = 0.15  # what is left of a name whose box lies in or around a likelier namesake
 _NEGLIGIBLE = 1e-4
 
 
@@ -31,6 +34,7 @@ class NameChooser:
         self._shares = beliefs.names.T.contiguous().numpy()  # [names, boxes]
         self._likeliest = beliefs.names.topk(min(NAMES, len(self._shares))).indices.numpy()
         self._boosts = np.pad(describer.mention_boosts.numpy(), (0, len(beliefs.more_names)))
+        self._nested = nested(beliefs.boxes.boxes).numpy()
 
     def choose(
         self, focus: Focus, more: OpenNames | None
@@ -48,7 +52,11 @@ class NameChooser:
         totals = 1 + (shares[asked] * (factors[asked, None] - 1)).sum(0)
         totals += shares[len(self._shares) :].sum(0)
 
-        is_kept, interest = np.arange(len(presence)) < OBJECTS, presence / 3
+        if groups:
+            shares = self._without_repeats(shares, groups)
+
+        usual = OBJECTS_IN_OVERVIEW if focus.is_overview else OBJECTS
+        is_kept, interest = np.arange(len(presence)) < usual, presence / 3
         candidates = [self._likeliest]
         for group in groups:
             members = shares[group] * factors[group, None]
@@ -65,6 +73,15 @@ class NameChooser:
         width = (weights > 0).sum(axis=1).max(initial=1)
         order = np.arange(len(kept))[:, None], np.argsort(-weights, kind="stable")[:, :width]
         return kept, interest[kept], np.where(weights > 0, names, NO_LABEL)[order], weights[order]
+
+    def _without_repeats(self, shares: np.ndarray, groups: Sequence[np.ndarray]) -> np.ndarray:
+        """A detector boxes a cat, and its head, and calls both a cat."""
+        fewer = shares.copy()
+        for group in groups:
+            fit = self._beliefs.presence.numpy() * shares[group].sum(axis=0)
+            is_repeat = (self._nested * fit).max(axis=1, initial=0) > fit
+            fewer[group] = shares[group] * np.where(is_repeat, np.float32(_REPEATED), 1)
+        return fewer
 
 
 class AttributeChooser:
@@ -118,7 +135,7 @@ class RelationChooser:
         self._logits, self._offsets = logits, priors.relation_offset.numpy()  # [pairs, relations]
         # Left and right hold of almost every pair, and would crowd out all that is rarer.
         rarity = -priors.relation_bias / 2
-        self._likeliest = (logits + rarity.to(logits.dtype)).argmax(dim=1).numpy()
+        self._likeliest = (logits + rarity.to(logits.dtype)).max(dim=1).indices.numpy()
         self._likeliest_logit = logits[torch.arange(len(logits)), self._likeliest].float().numpy()
         self._likeliest_worth = (
             _sigmoid(self._likeliest_logit) * rarity.exp().numpy()[self._likeliest]

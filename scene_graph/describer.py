@@ -1,7 +1,7 @@
 """From the backbone's candidates to calibrated beliefs about each box."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple
 
@@ -15,6 +15,7 @@ from scene_graph.boxes import distinct_boxes
 from scene_graph.closeups import CloseupHead
 from scene_graph.heads import GROUPS, BoxHeads, summarise_scores
 from scene_graph.priors import ScenePriors, box_features
+from scene_graph.setting import Setting, SettingHead
 from scene_graph.sighting import Sighting
 
 _COMMON = -5.3  # a name that is asked about is taken to be this frequent, in logs: about as "dog"
@@ -39,6 +40,7 @@ class Labels:
     attributes: list[str]
     relations: list[str]
     attribute_kinds: dict[str, list[str]]  # the members of a kind exclude each other
+    settings: dict[str, list[str]] = field(default_factory=dict)  # likewise, of the whole scene
 
 
 class Beliefs(NamedTuple):
@@ -54,6 +56,7 @@ class Beliefs(NamedTuple):
     attribute_evidence: Tensor
     attribute_prior: Tensor
     vectors: Tensor  # [boxes, width] the expected name, as the priors embed it
+    setting: Setting | None = None
 
 
 class Describer(nn.Module):
@@ -72,6 +75,7 @@ class Describer(nn.Module):
         self.closeups = None
         if closeup_width:
             self.closeups = CloseupHead(len(labels.names), len(labels.attributes), closeup_width)
+        self.setting = SettingHead(width, labels.settings) if labels.settings else None
         self.priors = ScenePriors(
             width, len(labels.names), len(labels.attributes), labels.relations
         )
@@ -93,10 +97,12 @@ class Describer(nn.Module):
     def believe(self, sighting: Sighting, embed: Embedder | None = None) -> Beliefs:
         """`embed` is needed only for a sighting with names that the describer never learned."""
         size, boxes, presence, proposed, (listed, is_closed) = sighting
-        logits = self.name_logits(boxes, self.name_prior(boxes, presence))
+        seen = self.name_logits(boxes, torch.tensor(0.0))
+        logits = seen + self.heads.name_prior_weight * self.name_prior(boxes, presence, seen)
         known = logits.softmax(dim=1)
         vectors = known @ self.name_vectors
         evidence, prior = self.judge_attributes(boxes, known)
+        setting = self.setting.read(boxes) if self.setting and len(presence) else None
 
         names = Vocabulary(self.labels.names) if listed or proposed else None
         more: list[str] = []
@@ -108,13 +114,16 @@ class Describer(nn.Module):
             if more := names.labels[known.shape[1] :]:
                 assert embed is not None
                 logits = torch.cat([logits, self.new_name_logits(boxes, embed(more))], dim=1)
-        shares, scale = logits.softmax(dim=1), logits.logsumexp(dim=1, keepdim=True)
+        shares = known if names is None else logits.softmax(dim=1)
+        scale = logits.logsumexp(dim=1, keepdim=True)
         if proposed:
             trust = _PROPOSED * torch.tensor([score for _, score in proposed])
             shares *= 1 - trust[:, None]
             shares[torch.arange(len(shares)), proposals] += trust
         if not is_closed:
-            return Beliefs(size, boxes, presence, more, shares, scale, evidence, prior, vectors)
+            return Beliefs(
+                size, boxes, presence, more, shares, scale, evidence, prior, vectors, setting
+            )
 
         # A box that is none of the listed things grows faint; it is not forced to be one.
         shares = shares * torch.isin(torch.arange(shares.shape[1]), torch.from_numpy(wanted))
@@ -131,6 +140,7 @@ class Describer(nn.Module):
             evidence[rows],
             prior[rows],
             vectors[rows],
+            setting and setting._replace(places={}),
         )
 
     @torch.no_grad()
@@ -152,10 +162,14 @@ class Describer(nn.Module):
         return self.priors.place(box_features(boxes.boxes)).log_softmax(dim=1)
 
     @torch.no_grad()
-    def name_prior(self, boxes: Detections, presence: Tensor) -> Tensor:
-        """[boxes, names] log-chances from position, and from a first guess at the other boxes."""
+    def name_prior(self, boxes: Detections, presence: Tensor, seen: Tensor | None = None) -> Tensor:
+        """[boxes, names] log-chances from position, and from a first guess at the other boxes.
+
+        `seen` is the name logits under no prior, if they are at hand.
+        """
         prior = self.place_prior(boxes)
-        guesses = self.name_logits(boxes, prior).softmax(dim=1)
+        seen = self.name_logits(boxes, torch.tensor(0.0)) if seen is None else seen
+        guesses = (seen + self.heads.name_prior_weight * prior).softmax(dim=1)
         vectors = guesses @ self.name_vectors * presence[:, None]
         company = (vectors.sum(dim=0) - vectors) / (presence.sum() - presence + 1)[:, None]
         return (prior + self.priors.company(company)).log_softmax(dim=1)

@@ -1,6 +1,7 @@
 """Learning from close-ups. These labels are the magnifier's own, so any photos will do."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 import torch
@@ -15,10 +16,12 @@ from scene_graph.closeups import CloseupHead, Magnifier
 from scene_graph.describer import Describer
 from scene_graph.fit_heads import MATCH_IOU, attribute_loss, attribute_table
 from scene_graph.fit_priors import Truth
+from scene_graph.scene import LOCATION, WEATHER
+from scene_graph.setting import PROMPTS, SettingHead, whole_picture
 
 _BOXES_A_PHOTO = 12
 _LEAST_AREA = 0.004  # smaller boxes are a blur
-_RIDGE = 0.3
+_RIDGE, _SETTING_RIDGE = 0.3, 0.05
 
 
 class Closeups(NamedTuple):
@@ -70,11 +73,41 @@ def distil(describer: Describer, magnifier: Magnifier, closeups: Sequence[Closeu
     head.mean.copy_(seen.mean(dim=0))
 
     inputs = torch.cat([item.boxes.embeddings for item in closeups])
+    describer.distilled.copy_(_ridge(inputs, seen @ head.attributes.T, _RIDGE))
+
+
+@torch.no_grad()
+def distil_setting(
+    describer: Describer,
+    magnifier: Magnifier,
+    pictures: Sequence[tuple[Detections, Tensor]],
+    counts: Mapping[str, Mapping[str, int]],
+) -> None:
+    """Likewise for whole pictures, each given as its boxes and as the magnifier's vector.
+
+    `counts` says how often the true graphs have each value of each kind of setting.
+    """
+    values = {kind: list(members) for kind, members in counts.items() if members}
+    inputs = torch.stack([whole_picture(boxes) for boxes, _ in pictures])
+    texts = magnifier.embed([PROMPTS.get(k, "{}").format(v) for k in values for v in values[k]])
+    kinds = [kind for kind in values for _ in values[kind]]
+    # Graphs seldom note a location, so their counts of it mean nothing.
+    usual = torch.tensor([n * (k != LOCATION) + 1 for k in values for n in counts[k].values()])
+    # On places the magnifier is blunted, so that a common one beats a rare synonym.
+    sharpness = torch.tensor([100 if kind in (LOCATION, WEATHER) else 50 for kind in kinds])
+    scores = torch.stack([seen for _, seen in pictures]) @ texts.T * sharpness
+    weights = _ridge(inputs, scores, _SETTING_RIDGE)
+    describer.labels = replace(describer.labels, settings=values)
+    describer.setting = head = SettingHead(inputs.shape[1], values)
+    head.weight.copy_(weights.T)
+    head.bias.copy_(usual.log() - inputs.mean(dim=0) @ weights)
+
+
+def _ridge(inputs: Tensor, targets: Tensor, penalty: float) -> Tensor:
+    """The linear map from centred inputs to centred targets."""
     inputs = inputs - inputs.mean(dim=0)
-    gram = inputs.T @ inputs + _RIDGE * torch.eye(inputs.shape[1])
-    describer.distilled.copy_(
-        torch.linalg.solve(gram, inputs.T @ (seen - head.mean) @ head.attributes.T)
-    )
+    gram = inputs.T @ inputs + penalty * torch.eye(inputs.shape[1])
+    return torch.linalg.solve(gram, inputs.T @ (targets - targets.mean(dim=0)))
 
 
 class Trial(NamedTuple):

@@ -15,7 +15,15 @@ from reasoning.graph import Graph
 from scene_graph.boxes import box_iou, nested
 from scene_graph.drawing import BLUE, Arrow, Box, draw
 from scene_graph.photo import Photo
-from scene_graph.scene import SIDEWAYS, count_objects, relative_boxes
+from scene_graph.scene import (
+    LOCATION,
+    LOCATIONS,
+    SIDEWAYS,
+    WEATHER,
+    WHOLE_SCENE,
+    count_objects,
+    relative_boxes,
+)
 
 LEAST_OBJECT, LEAST_ATTRIBUTE, LEAST_RELATION = 0.08, 0.5, 0.5  # confidences
 _WORTH = 0.2  # of the most worthy object, by confidence and size
@@ -50,7 +58,8 @@ def as_gqa(scene: Graph) -> dict[str, Any]:
     if scene.canvas is None or scene.boxes is None:
         raise InputError("a scene graph needs boxes and a canvas")
     record: dict[str, Any] = {"width": round(scene.canvas[0]), "height": round(scene.canvas[1])}
-    keys = {node: _key(scene, node) for node in _sure_objects(scene)}
+    record |= _setting(scene)
+    keys = {n: _key(scene, n) for n in _sure_objects(scene) if scene.name(n) != WHOLE_SCENE}
     objects: dict[int, dict[str, Any]] = {}
     for node in keys:
         x0, y0, x1, y1 = map(round, scene.boxes[node].tolist())
@@ -89,6 +98,16 @@ def draw_scene(photo: Photo, scene: Graph) -> Image.Image:
                 frozenset((source, target)), Arrow(shown.index(source), shown.index(target), text)
             )
     return draw(photo, boxes, list(arrows.values())[:_MOST_ARROWS], [])
+
+
+def _setting(scene: Graph) -> dict[str, str]:
+    """GQA's fields for the whole scene."""
+    whole = [node for node in range(count_objects(scene)) if scene.name(node) == WHOLE_SCENE]
+    fields: dict[str, str] = {}
+    for statement in sorted(_sure_statements(scene, whole)):
+        kind = LOCATION if statement.text in LOCATIONS else WEATHER
+        fields[kind] = statement.text
+    return fields
 
 
 def _sure_objects(scene: Graph) -> list[int]:

@@ -16,13 +16,20 @@ from reasoning.training.loop import LoopConfig
 from scene_graph.backbone import Backbone
 from scene_graph.closeups import Magnifier
 from scene_graph.describer import Beliefs, Describer, DescriberConfig, Labels
-from scene_graph.distillation import distil, fit_closeup_trust, take_closeups, try_closeups
+from scene_graph.distillation import (
+    distil,
+    distil_setting,
+    fit_closeup_trust,
+    take_closeups,
+    try_closeups,
+)
 from scene_graph.fit_heads import View, fit_heads
 from scene_graph.fit_priors import Truth, encode_truths, fit_priors
 from scene_graph.photo import load_photo
 from scene_graph.scene import WHOLE_SCENE, attributes_and_relations, count_objects
 
 _MOST_ATTRIBUTES, _MOST_RELATIONS = 600, 250  # the rest are too rare to learn
+_WHOLE = torch.tensor([[0.0, 0, 1, 1]])
 
 
 @dataclass(frozen=True)
@@ -72,6 +79,7 @@ def fit_describer(
     photos: Mapping[str, Path],
     unlabelled: Sequence[Path],
     labels: Labels,
+    settings: Mapping[str, Mapping[str, int]],  # how common each value of each kind is
     config: DescriberConfig,
     fitting: FittingConfig,
     device: torch.device,
@@ -80,7 +88,7 @@ def fit_describer(
     describer = _new_describer(backbone, labels, config, fitting.priors.seed)
     magnifier = Magnifier(config.magnifier, device) if config.magnifier else None
     truths = dict(zip(photos, encode_truths([scenes[key] for key in photos], labels), strict=True))
-    views, sizes, closeups = {}, {}, {}
+    views, sizes, closeups, pictures = {}, {}, {}, []
     more = {f"/{number}": path for number, path in enumerate(unlabelled) if magnifier}
     for key, path in tqdm({**photos, **more}.items(), "looking", disable=None):
         photo, truth = load_photo(path), truths.get(key)
@@ -89,6 +97,7 @@ def fit_describer(
             closeups[key] = take_closeups(
                 magnifier, photo.image, candidates, describer.name_texts, truth
             )
+            pictures.append((candidates, magnifier.look_at_all(photo.image, _WHOLE)[0]))
         if truth is not None:
             mirrored = View(backbone.detect(ImageOps.mirror(photo.image)), _mirrored(truth))
             views[key], sizes[key] = (View(candidates, truth), mirrored), photo.size
@@ -101,6 +110,10 @@ def fit_describer(
 
     strangers = _cross_fit(describer, views, fitting)
     fit_heads(describer, [view for pair in views.values() for view in pair], fitting.heads)
+    if magnifier:
+        kept = [(describer.sight(boxes, (1, 1)).boxes, seen) for boxes, seen in pictures]
+        for each in {describer, *strangers.values()}:
+            distil_setting(each, magnifier, kept, settings)
     if trials := [
         try_closeups(strangers[key], item, truths[key])
         for key in photos

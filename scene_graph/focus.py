@@ -14,6 +14,7 @@ class Focus(NamedTuple):
     attributes: tuple[int, ...] = ()
     attribute_kinds: tuple[str, ...] = ()
     relations: tuple[int, ...] = ()
+    setting: bool = False  # whether the whole scene is an object too
     is_overview: bool = False  # for no question: the graph says what a person would remark on
 
 

@@ -11,10 +11,10 @@ from reasoning.graph import Graph
 from scene_graph.boxes import box_iou
 from scene_graph.scene import (
     SIDEWAYS,
-    WHOLE_SCENE,
     attributes_and_relations,
     count_objects,
     relative_boxes,
+    without_setting,
 )
 
 MATCH_IOU = 0.5
@@ -25,14 +25,15 @@ def graph_quality(pairs: Iterable[tuple[Graph, Graph]]) -> dict[str, float]:
     """Means over (detected, true) pairs. Left and right are ranked apart from other relations."""
     marks: dict[str, list[float]] = defaultdict(list)
     by_relation: dict[str, dict[str, list[float]]] = defaultdict(lambda: defaultdict(list))
-    for detected, true in pairs:
+    for pair in pairs:
+        detected, true = map(without_setting, pair)
         boxes = (torch.from_numpy(relative_boxes(graph)) for graph in (detected, true))
         covers = (box_iou(*boxes) >= MATCH_IOU).numpy()  # [detected, true]
         names = [[graph.name(n) for n in range(count_objects(graph))] for graph in (detected, true)]
         is_named = covers & (
             np.array(names[0], dtype=object)[:, None] == np.array(names[1], dtype=object)
         )
-        things = [node for node, name in enumerate(names[1]) if name != WHOLE_SCENE]
+        things = range(len(names[1]))
         marks["objects found"] += [covers[:, node].any().item() for node in things]
         marks["objects found and named"] += [is_named[:, node].any().item() for node in things]
 

@@ -13,10 +13,24 @@ from reasoning.graph import NO_LABEL, Graph, Vocabulary
 HAS_ATTRIBUTE = "has attribute"
 SIDEWAYS = ("to the left of", "to the right of")
 WHOLE_SCENE = "scene"  # the object that carries a graph's location and weather
+# The kinds of its attributes.
+LOCATION, INDOOR_PLACE, OUTDOOR_PLACE, WEATHER = (
+    "location",
+    "indoor place",
+    "outdoor place",
+    "weather",
+)
+LOCATIONS = ("indoors", "outdoors")
 
 
 def count_objects(scene: Graph) -> int:
     return 0 if scene.boxes is None else int((~np.isnan(scene.boxes[:, 0])).sum())
+
+
+def without_setting(scene: Graph) -> Graph:
+    """The graph less the object that stands for the whole scene."""
+    whole = scene.node_vocabulary.ids.get(WHOLE_SCENE, NO_LABEL)
+    return scene.keep_nodes(scene.node_label[:, 0] != whole)
 
 
 def relative_boxes(scene: Graph) -> np.ndarray:

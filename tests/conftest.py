@@ -1,3 +1,4 @@
+import logging
 import sys
 
 import pytest
@@ -14,3 +15,11 @@ def two_processes():
         "--nproc-per-node 2 --rdzv-backend c10d --rdzv-endpoint 127.0.0.1:0 --local-addr 127.0.0.1"
     )
     return [sys.executable, "-m", "torch.distributed.run", *options.split()]
+
+
+@pytest.fixture(autouse=True)
+def fresh_loggers():
+    """A command's log handler would outlive the captured stream that it writes to."""
+    yield
+    for package in ("vqa", "scene_graph", "reasoning"):
+        logging.getLogger(package).handlers.clear()

@@ -11,7 +11,7 @@ import numpy as np
 
 from reasoning.graph import NO_LABEL, Graph, Vocabulary
 from reasoning.walk.environment import Arena, build_arena
-from scene_graph.scene import append_values, count_objects, relative_boxes
+from scene_graph.scene import LOCATIONS, append_values, count_objects, relative_boxes
 from vqa.implications import SUGGESTS, implications
 from vqa.ontology import Ontology
 
@@ -58,6 +58,8 @@ def short_answer(label: str) -> str:
 
 
 def attribute_edge(attribute: str, ontology: Ontology) -> str:
+    if attribute in LOCATIONS:
+        return SUGGESTS
     kind = ontology.kinds(attribute)[0]
     return kind if kind and not kind.isdigit() else "attribute"
 
@@ -136,7 +138,8 @@ def _statements(
     yield _Statements(_POSITIONS, source, which, chances[source, which])
 
     implied = implications(ontology)
-    yield _Statements(implied.facts, *implied.of(texts, names, shares))
+    is_located = not set(attributes).isdisjoint(LOCATIONS)
+    yield _Statements(implied.facts, *implied.of(texts, names, shares, is_located))
 
 
 def _distinct(ids: np.ndarray, items: Vocabulary | Sequence) -> tuple[list, np.ndarray]:

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from functools import lru_cache
+from itertools import pairwise
 
 from scene_graph.describer import Labels
 from scene_graph.focus import Focus
@@ -14,6 +15,14 @@ _MOST_GROUPS = 8
 _POSSESSIVE = frozenset({"his", "her", "their", "its", "have", "has", "s"})
 _POSSESSION = ("of", "wearing", "with")
 _PLACING = ("on", "in", "at")
+_SETTING_WORDS = frozenset("place location weather indoor indoors outdoor outdoors".split())
+_SETTING_PAIRS = frozenset(
+    tuple(pair.split())
+    for pair in (
+        "is it,is this,could this,was this,what room,which room,of room,"
+        "picture taken,photo taken,image taken,photograph taken,or outside,or inside"
+    ).split(",")
+)
 
 
 class Mentions:
@@ -72,6 +81,7 @@ class Mentions:
             name_groups=tuple(groups[:_MOST_GROUPS]),
             attributes=tuple(sorted(attributes)),
             attribute_kinds=tuple(kinds),
+            setting=not words or _is_about_setting(words),
             is_overview=not words,
             relations=tuple(dict.fromkeys(label for *_, label in sorted(relations)))[
                 :_MOST_RELATIONS
@@ -85,6 +95,10 @@ class Mentions:
                 if match != Match.SHARED_WORD:
                     index[phrase].append((number, match))
         return dict(index)
+
+
+def _is_about_setting(words: Words) -> bool:
+    return not (_SETTING_WORDS.isdisjoint(words) and _SETTING_PAIRS.isdisjoint(pairwise(words)))
 
 
 def _can_mean(word: str, name: str) -> bool:

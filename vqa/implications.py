@@ -9,6 +9,7 @@ from vqa.ontology import GENDERS, Ontology
 
 SUGGESTS = "suggests"
 _FIXED = [("gender", "male"), ("gender", "female"), (SUGGESTS, "indoors"), (SUGGESTS, "outdoors")]
+_LOCATION = slice(2, 4)
 _TELLING = 0.1  # a fact less likely than this is left out
 _PLACES = 24  # but each of the likeliest places keeps its best edge, so that it can be reached
 
@@ -29,12 +30,16 @@ class Implications:
                 row[len(_FIXED) + places.ids[place]] = chance
 
     def of(
-        self, texts: list[str], names: np.ndarray, shares: np.ndarray
+        self, texts: list[str], names: np.ndarray, shares: np.ndarray, is_located: bool
     ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """Objects, their facts by number, and chances. `names` is [objects, k] into `texts`."""
+        """Objects, their facts by number, and chances. `names` is [objects, k] into `texts`.
+
+        `is_located` says that the graph itself states whether it is indoors.
+        """
         rows = np.array([self._names.ids.get(text, 0) for text in texts], dtype=np.int64)
         chances = np.einsum("ok,okf->of", shares, self._chances[rows[names]])
         keep = chances > _TELLING
+        keep[:, _LOCATION] &= not is_located
         if len(chances):
             best = chances[:, len(_FIXED) :].max(axis=0)
             likeliest = np.argsort(-best, kind="stable")[:_PLACES]

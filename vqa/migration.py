@@ -6,22 +6,28 @@ from torch import Tensor, nn
 from reasoning.training.checkpoint import Checkpoint, under_prefix
 
 _NEVER = -1000.0
-# Parts that format 1 lacks. As they are first made, they have no effect.
-_NEW_IN_2 = (
-    "turn.",
-    "expectation.",
-    "doubt.expectation.",
-    "doubt.calibration",
-    "priors.shape.",
-    "heads.kind_trust",
-    "distilled",
-)
+# Parts that each format added. As they are first made, they have no effect.
+_NEW_IN = {
+    2: (
+        "turn.",
+        "expectation.",
+        "doubt.expectation.",
+        "doubt.calibration",
+        "priors.shape.",
+        "heads.kind_trust",
+        "distilled",
+    ),
+    3: ("closeness.", "doubt.closeness.", "doubt.count_anchor"),
+}
 
 
 def load_weights(module: nn.Module, checkpoint: Checkpoint, prefix: str) -> None:
     weights = under_prefix(prefix, checkpoint.tensors)
+    new = tuple(
+        p for version, parts in _NEW_IN.items() if version > checkpoint.version for p in parts
+    )
+    weights |= {k: v for k, v in module.state_dict().items() if k.startswith(new)}
     if checkpoint.version < 2:
-        weights |= {k: v for k, v in module.state_dict().items() if k.startswith(_NEW_IN_2)}
         _add_layout_filters(weights)
     module.load_state_dict(weights)
 

@@ -10,8 +10,15 @@ from pathlib import Path
 
 from reasoning.errors import InputError
 from reasoning.graph import Graph
-from scene_graph.scene import count_objects
-from vqa.words import stems
+from scene_graph.scene import (
+    INDOOR_PLACE,
+    LOCATION,
+    LOCATIONS,
+    OUTDOOR_PLACE,
+    WEATHER,
+    count_objects,
+)
+from vqa.words import Words, stems
 
 _MALE = "man men boy boys guy gentleman father son groom policeman businessman fisherman"
 _FEMALE = "woman women girl girls lady ladies mother daughter bride waitress"
@@ -54,6 +61,17 @@ class Ontology:
     def is_place(self, name: str) -> bool:
         return self.is_a(name, "place") or self.is_a(name, "room")
 
+    def settings(self) -> dict[str, dict[str, int]]:
+        """What a whole scene can be, by kind, with how often training had each."""
+        places = {name: self.indoors.get(name, 0) for name in self.names if self.is_place(name)}
+        kinds = {
+            LOCATION: list(LOCATIONS),
+            INDOOR_PLACE: [name for name, indoors in places.items() if indoors >= 0.5],
+            OUTDOOR_PLACE: [name for name, indoors in places.items() if indoors < 0.5],
+            WEATHER: [text for text in self.attribute_kinds if WEATHER in self.kinds(text)],
+        }
+        return {kind: {v: self.counts.get(v, 0) for v in values} for kind, values in kinds.items()}
+
 
 def read_gqa_ontology(folder: Path) -> Ontology:
     """From GQA's objects.txt, attributes.txt, relations.txt and gqa_all_class.json."""
@@ -72,10 +90,10 @@ def read_gqa_ontology(folder: Path) -> Ontology:
     by_stem = defaultdict(set)
     for category, members in classes.items():
         for member in members:
-            by_stem[stems(member)].add(category)
+            by_stem[_noun(member)].add(category)
     categories, resembles, synonyms = {}, {}, {}
     for name, _, *flags in objects:
-        found = by_stem[stems(name)] | {
+        found = by_stem[_noun(name)] | {
             flag for flag in flags[:1] if flag in classes or " " in flag
         }
         if _PLACE_TYPES.isdisjoint(flags[:1]):
@@ -142,6 +160,11 @@ def learn_from_scenes(
     return replace(
         ontology, indoors=indoors | sure, places=_filled(likely_places), counts=dict(counts)
     )
+
+
+def _noun(name: str) -> tuple[Words, bool]:
+    """The same for a singular and its plural, but not for an office and an officer."""
+    return stems(name), name.removesuffix("s").endswith(("er", "ing"))
 
 
 def _tagged(flags: list[str], tag: str) -> list[str]:

@@ -18,6 +18,7 @@ from reasoning.graph import Graph
 from scene_graph.detectors.choose import DetectorChoice
 from scene_graph.detectors.proposals import Detector
 from scene_graph.photo import Photo, PhotoSource
+from scene_graph.scene import without_setting
 from scene_graph.sighting import NameList, Sighting
 from vqa.answers import Answer, no_answer, worded_answers
 from vqa.facts import Facts, gather_facts
@@ -100,11 +101,21 @@ class Pipeline:
             results.append([{**answer, "image": name} for answer in ranked])
         return results
 
-    def scene_graph(self, image: PhotoSource | Sighting, question: str | None = None) -> Graph:
-        """The photo's soft scene graph; given a question, the very graph that it is put to."""
-        return next(self.facts(image, [() if question is None else question_words(question)])).scene
+    def scene_graph(
+        self, image: PhotoSource | Sighting, question: str | None = None, setting: bool = False
+    ) -> Graph:
+        """The photo's soft scene graph; given a question, the very graph that it is put to.
 
-    def facts(self, image: Source, questions: Sequence[Words]) -> Iterator[Facts]:
+        `setting` keeps the object "scene", which has the location and the weather.
+        """
+        scene = next(
+            self.facts(image, [() if question is None else question_words(question)])
+        ).scene
+        return scene if setting or question is not None else without_setting(scene)
+
+    def facts(
+        self, image: Source, questions: Sequence[Words], remember: bool = True
+    ) -> Iterator[Facts]:
         """What the agent walks on, for each question. A bad image is refused at once."""
         ontology = self.model.agent.ontology
         if isinstance(image, Graph):
@@ -115,7 +126,7 @@ class Pipeline:
             raise InputError(
                 f"an image is a path, PIL image, array or Graph, not {type(image).__name__}"
             )
-        seen = self.sight.look(image)
+        seen = self.sight.look(image, remember)
         facts = (
             gather_facts(self.sight.scene(seen.builder, words), ontology) for words in questions
         )

@@ -79,12 +79,14 @@ class Sight:
             sighting = sight_proposals(self._describer, candidates, proposals, photo)
         return sighting._replace(name_list=self._name_list).as_stored()
 
-    def look(self, source: PhotoSource | Sighting) -> Seen:
+    def look(self, source: PhotoSource | Sighting, remember: bool = True) -> Seen:
         """The costly part, done once for a photo that is asked about again."""
         if isinstance(source, Sighting):
             if self._magnifier:
                 raise ModelError("--careful looks at the photos again, so it cannot use a store")
             return Seen(self._builder(source), None)
+        if not remember:
+            return self._see(load_photo(source))
         if isinstance(source, str | os.PathLike) and os.path.isfile(source):
             return self._remembered(_file_key(Path(source)), lambda: load_photo(source))
         photo = load_photo(source)

@@ -12,7 +12,7 @@ from torch import Tensor
 from reasoning.errors import InputError
 from reasoning.files import write_atomically
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 MODEL_FILE = "model.safetensors"
 
 

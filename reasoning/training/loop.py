@@ -1,9 +1,10 @@
-"""The one training loop: AdamW with warm-up and decay, validation, and exact resumption.
+"""The one training loop: warm-up and decay, validation, early stopping and exact resumption.
 
 Under `torchrun` each process learns from batches of its own, and the gradients are averaged.
 """
 
 import logging
+import math
 import time
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
@@ -15,12 +16,13 @@ from typing import NamedTuple
 import torch
 from torch import Tensor, nn
 from torch.nn.parallel import DistributedDataParallel
+from torch.optim import Optimizer
 from tqdm import tqdm
 
 from reasoning import team
 from reasoning.errors import InputError
 from reasoning.files import naming_write_errors
-from reasoning.training.state import restore_state, save_state
+from reasoning.training.state import Progress, restore_state, save_state
 
 log = logging.getLogger(__name__)
 _SAVE_SECONDS = 60
@@ -32,9 +34,15 @@ class LoopConfig:
     steps: int = 1000
     learning_rate: float = 1.5e-3
     weight_decay: float = 0.02  # on matrices only
-    max_gradient_norm: float = 2.0
+    max_gradient_norm: float = 2.0  # 0 for no limit
     validate_every: int = 1000
     seed: int = 0
+    optimiser: str = "adamw"  # or "adagrad", which also takes sparse gradients
+    patience: int = 0  # validations without gain, after which to stop; 0 for never
+
+    def __post_init__(self) -> None:
+        if self.optimiser not in ("adamw", "adagrad"):
+            raise InputError(f"optimiser must be adamw or adagrad, not {self.optimiser!r}")
 
 
 class Validation(NamedTuple):
@@ -57,56 +65,72 @@ def train(
     `folder` gets TensorBoard curves and the state, and a state found there is resumed from.
     """
     parameters = [parameter for parameter in model.parameters() if parameter.requires_grad]
-    optimiser = _optimiser(parameters, config)
+    optimiser = _optimiser(model, parameters, config)
     state_file = folder and folder / f"{title}.state.safetensors"
-    start, best = 0, None
+    state = Progress()
     if state_file and state_file.exists():
-        start, best = restore_state(state_file, model, optimiser)
+        state = restore_state(state_file, model, optimiser)
     objective: nn.Module = _Objective(model, loss_at)
     if team.size() > 1:
         objective = DistributedDataParallel(objective, find_unused_parameters=True)
 
-    losses, saved_at = [], time.monotonic()
+    losses, saved_at, start = [], time.monotonic(), state.step
     hidden = None if team.is_leader() else True
     progress = tqdm(range(start, config.steps), title, config.steps, initial=start, disable=hidden)
-    with _curves(folder and folder / "curves" / title, start) as plot:
+    with progress, _curves(folder and folder / "curves" / title, start) as plot:
         for step in progress:
+            if 0 < config.patience <= state.stale:
+                log.info("%s: no gain in %d validations, so it stops", title, state.stale)
+                break
             torch.manual_seed(config.seed * 1_000_003 + step + (team.rank() << 24))
             rate = config.learning_rate * _schedule(step / config.steps, 1 / config.steps)
-            for group in optimiser.param_groups:
-                group["lr"] = rate
             model.train()
-            loss = objective(step)
-            optimiser.zero_grad()
-            loss.backward()
-            if not nn.utils.clip_grad_norm_(parameters, config.max_gradient_norm).isfinite():
+            losses.append(_descend(objective(step), optimiser, rate, config.max_gradient_norm))
+            if not math.isfinite(losses[-1]):
                 raise InputError(f"{title} diverged at step {step}; lower the learning rate")
-            optimiser.step()
-            if not team.is_leader():
-                continue
 
-            done = step + 1
-            losses.append(loss.item())
+            state = state._replace(step=(done := step + 1))
             is_due = done == config.steps or done % (config.validate_every or config.steps) == 0
             if is_due or done % _CURVE_STEPS == 0:
                 plot({"loss": fmean(losses[-_CURVE_STEPS:]), "learning rate": rate}, done)
                 progress.set_postfix(loss=f"{fmean(losses[-_CURVE_STEPS:]):.3f}", refresh=False)
-            if is_due:
+            if is_due and team.is_leader():
                 model.eval()
                 figures = validation.figures() if validation else {}
                 plot({f"validation/{name}": figure for name, figure in figures.items()}, done)
                 marks = "".join(f", {name} {figure:.3f}" for name, figure in figures.items())
                 log.info("%s: step %d, loss %.3f%s", title, done, fmean(losses), marks)
-                losses.clear()
-                mean = fmean(figures.values() or [0])
-                if validation and done > validation.keep_after and (best is None or mean >= best):
-                    best = mean
-                    validation.keep()
-            if state_file and (is_due or time.monotonic() > saved_at + _SAVE_SECONDS):
-                save_state(state_file, model, optimiser, done, best)
+                if validation and done > validation.keep_after:
+                    state = _keep_if_best(state, fmean(figures.values() or [0]), validation.keep)
+            if is_due:
+                state, losses = team.exchange(state)[0], []
+            is_unsaved = is_due or time.monotonic() > saved_at + _SAVE_SECONDS
+            if state_file and is_unsaved and team.is_leader():
+                save_state(state_file, model, optimiser, state)
                 saved_at = time.monotonic()
     model.eval()
     team.wait()  # for the leader's last files
+
+
+def _descend(loss: Tensor, optimiser: Optimizer, rate: float, max_norm: float) -> float:
+    """One step. It gives the loss, or NaN if the gradient is not finite."""
+    optimiser.zero_grad()
+    loss.backward()
+    parameters = [parameter for group in optimiser.param_groups for parameter in group["params"]]
+    if max_norm and not nn.utils.clip_grad_norm_(parameters, max_norm).isfinite():
+        return math.nan
+    for group in optimiser.param_groups:
+        group["lr"] = rate
+    with torch.sparse.check_sparse_tensor_invariants(False):
+        optimiser.step()
+    return loss.item()
+
+
+def _keep_if_best(state: Progress, figure: float, keep: Callable[[], None]) -> Progress:
+    if state.best is not None and figure < state.best:
+        return state._replace(stale=state.stale + 1)
+    keep()
+    return state._replace(best=figure, stale=0)
 
 
 class _Objective(nn.Module):
@@ -120,7 +144,10 @@ class _Objective(nn.Module):
         return self.loss_at(step)
 
 
-def _optimiser(parameters: list[nn.Parameter], config: LoopConfig) -> torch.optim.Optimizer:
+def _optimiser(model: nn.Module, parameters: list[nn.Parameter], config: LoopConfig) -> Optimizer:
+    if config.optimiser == "adagrad":
+        is_sparse = any(isinstance(part, nn.Embedding) and part.sparse for part in model.modules())
+        return torch.optim.Adagrad(parameters, fused=parameters[0].is_cpu and not is_sparse)
     groups = [
         {"params": [p for p in parameters if p.ndim > 1], "weight_decay": config.weight_decay},
         {"params": [p for p in parameters if p.ndim <= 1], "weight_decay": 0.0},
@@ -142,9 +169,15 @@ def _curves(folder: Path | None, start: int) -> Iterator[Callable[[dict[str, flo
     from torch.utils.tensorboard import SummaryWriter
 
     def plot(figures: dict[str, float], step: int) -> None:
-        for name, figure in figures.items():
-            writer.add_scalar(name, figure, step)
-        writer.flush()
+        with naming_write_errors(folder):
+            for name, figure in figures.items():
+                writer.add_scalar(name, figure, step)
+            writer.flush()
 
-    with naming_write_errors(folder), SummaryWriter(str(folder), purge_step=start + 1) as writer:
+    with naming_write_errors(folder):
+        writer = SummaryWriter(str(folder), purge_step=start + 1)
+    try:
         yield plot
+    finally:
+        with naming_write_errors(folder):
+            writer.close()

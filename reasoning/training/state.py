@@ -1,6 +1,7 @@
 """What a training run needs to go on exactly where it stopped."""
 
 from pathlib import Path
+from typing import NamedTuple
 
 from torch import nn
 from torch.optim import Optimizer
@@ -16,17 +17,20 @@ from reasoning.training.checkpoint import (
 _KIND = "training state"
 
 
-def save_state(
-    path: Path, model: nn.Module, optimiser: Optimizer, step: int, best: float | None
-) -> None:
+class Progress(NamedTuple):
+    step: int = 0  # how many are done
+    best: float | None = None  # validation figure
+    stale: int = 0  # validations since
+
+
+def save_state(path: Path, model: nn.Module, optimiser: Optimizer, progress: Progress) -> None:
     tensors = with_prefix("model", model.state_dict())
     for index, moments in optimiser.state_dict()["state"].items():
         tensors |= with_prefix(f"optimiser.{index}", moments)
-    save_checkpoint(path, _KIND, Checkpoint(tensors, {"step": step, "best": best}))
+    save_checkpoint(path, _KIND, Checkpoint(tensors, progress._asdict()))
 
 
-def restore_state(path: Path, model: nn.Module, optimiser: Optimizer) -> tuple[int, float | None]:
-    """The steps done, and the best validation figure so far."""
+def restore_state(path: Path, model: nn.Module, optimiser: Optimizer) -> Progress:
     tensors, description, _ = load_checkpoint(path, _KIND)
     model.load_state_dict(under_prefix("model", tensors))
     state = optimiser.state_dict()
@@ -34,4 +38,4 @@ def restore_state(path: Path, model: nn.Module, optimiser: Optimizer) -> tuple[i
         index, moment = name.split(".")
         state["state"].setdefault(int(index), {})[moment] = value
     optimiser.load_state_dict(state)
-    return description["step"], description["best"]
+    return Progress(**description)

@@ -10,6 +10,7 @@ import torch
 from torch import Tensor, nn
 
 from reasoning.walk.environment import Arenas
+from reasoning.walk.layout import CLOSENESS
 from reasoning.walk.query import Reading
 
 _HIDDEN = 48
@@ -31,6 +32,8 @@ class Doubt(NamedTuple):
     salience: Tensor  # [graphs, slots, node features] which nodes tend to be meant
     step_criteria: Tensor  # [graphs, slots, 4] added to the criteria's raw values
     query_criteria: Tensor  # [graphs, 4] likewise
+    closeness: Tensor  # [graphs, slots, CLOSENESS] added to the policy's own weights
+    count_anchor: Tensor  # [graphs] how far an end is judged against all ends, not on its own
 
 
 class DoubtHead(nn.Module):
@@ -43,6 +46,8 @@ class DoubtHead(nn.Module):
         self.step = _silent_mlp(2 * width, sum(self.sizes))
         self.query = _silent_mlp(width, 4)
         self.expectation = _silent_mlp(2 * width, 1)
+        self.closeness = _silent_mlp(2 * width, CLOSENESS)
+        self.count_anchor = nn.Parameter(torch.zeros(()))
 
     def forward(self, arenas: Arenas, reading: Reading) -> Doubt:
         is_soft = arenas.is_soft[:, None]
@@ -67,6 +72,8 @@ class DoubtHead(nn.Module):
             salience,
             criteria,
             query,
+            self.closeness(steps) * is_soft[..., None],
+            self.count_anchor * arenas.is_soft,
         )
 
 

@@ -9,6 +9,7 @@ from reasoning.walk.environment import Arenas
 from reasoning.walk.plan import Filter
 from reasoning.walk.segments import padded_rows
 
+CLOSENESS = 3
 _LANDMARKS = 4  # the likeliest nodes tried as each end of "between"
 _CORRIDOR = 0.3  # how far off the line between two boxes a third may lie, as a share of its length
 
@@ -31,6 +32,15 @@ def betweenness(boxes: Tensor, first: Tensor, second: Tensor) -> Tensor:
     overlaps |= _holds(first, centre) | _holds(second, centre)
     inside = (40 * along.minimum(1 - along) - 3).sigmoid()
     return inside * (-(across / _CORRIDOR).square().clamp(max=30)).exp() * ~overlaps
+
+
+def closeness(arenas: Arenas, actions: Tensor) -> Tensor:
+    """[actions, CLOSENESS] the gap between its two boxes, and how far each lies in the other."""
+    here, there = arenas.boxes[arenas.source[actions]], arenas.boxes[arenas.target[actions]]
+    sides = here[:, 2:].minimum(there[:, 2:]) - here[:, :2].maximum(there[:, :2])
+    areas = torch.stack([(box[:, 2:] - box[:, :2]).prod(dim=1) for box in (here, there)], dim=1)
+    inside = sides.relu().prod(dim=1, keepdim=True) / areas.clamp(min=1e-6)
+    return torch.cat([5 * (-sides).relu().norm(dim=1, keepdim=True), inside], dim=1)
 
 
 def layout_scores(arenas: Arenas, filters: Tensor, fitting: Callable[[], Tensor]) -> Tensor:

@@ -18,7 +18,7 @@ from reasoning.walk.doubt import Doubt, DoubtHead
 from reasoning.walk.environment import Arenas, Move
 from reasoning.walk.expectation import Expectation
 from reasoning.walk.gat import ContextGat
-from reasoning.walk.layout import layout_scores
+from reasoning.walk.layout import CLOSENESS, closeness, layout_scores
 from reasoning.walk.paths import IMPOSSIBLE
 from reasoning.walk.plan import WALKS, Filter, Plan, Planner
 from reasoning.walk.query import Queries, QueryReader, Reading, label_encoder
@@ -65,6 +65,8 @@ class Policy(nn.Module):
         self.weigh = nn.Linear(width, match_features + 1)
         # Some queries want a label one way only: the hat is on its wearer, but not the reverse.
         self.turn = nn.Linear(width, width, bias=False)
+        # "To the left of the sofa" is the nearest thing there, and not a cushion on it.
+        self.closeness = nn.Linear(width, CLOSENESS, bias=False)
         self.expectation = Expectation(text_width, width)
         self.planner = Planner(width)
         self.criteria = CriteriaHead(width)
@@ -75,6 +77,7 @@ class Policy(nn.Module):
             self.context = nn.Linear(width, config.gat_width)
         with torch.no_grad():
             self.turn.weight.zero_()
+            self.closeness.weight.zero_()
             self.weigh.weight *= 0.1
             self.weigh.bias.copy_(torch.tensor([0.5] * match_features + [-0.25]))
 
@@ -128,6 +131,7 @@ class Policy(nn.Module):
         actions = _action_scores(
             arenas, nodes, arrivals, edge_fit, plan.move_scores(doubt.direction), doubt
         )
+        actions = _with_closeness(arenas, actions, self.closeness(reading.steps) + doubt.closeness)
 
         split = (WALKS, self.config.steps)
         return Scores(
@@ -178,6 +182,14 @@ def _filter_scores(arenas: Arenas, value_fit: Tensor, mode: Tensor) -> Tensor:
     log_lacks = sum_by(misses, arenas.source[tests], arenas.num_nodes)
     log_has = (_TINY - log_lacks.expm1()).log()
     return log_has * (mode == Filter.HAS) + log_lacks * (mode == Filter.LACKS)
+
+
+def _with_closeness(arenas: Arenas, actions: Tensor, weights: Tensor) -> Tensor:
+    """Add to the [actions, slots] scores of the edges between entities."""
+    is_edge = arenas.is_entity[arenas.source] & arenas.is_entity[arenas.target]
+    rows = (is_edge & (arenas.move <= Move.BACKWARD)).nonzero()[:, 0]
+    terms = weights.transpose(1, 2).index_select(0, arenas.action_graph[rows])
+    return actions.index_add(0, rows, (terms * closeness(arenas, rows)[..., None]).sum(dim=1))
 
 
 def _action_scores(

@@ -20,6 +20,7 @@ MAX_COUNT = 20
 ABSTAIN, NO, YES, FIRST_COUNT = range(4)
 FIRST_LABEL = FIRST_COUNT + MAX_COUNT + 1
 _FLOOR = -80.0  # log-weights below this all mean that there is no walk
+_FAINT = -8.0  # a fainter total lowers the bar for counting no further
 
 
 class Kind(IntEnum):
@@ -46,6 +47,7 @@ class Criteria(NamedTuple):
     thresholds: Tensor  # [graphs, walks, 2] likewise
     slopes: Tensor  # [graphs, 2] for agreement of two walks, and for counting an end
     offsets: Tensor  # [graphs, 2] likewise
+    count_anchor: Tensor  # [graphs] the share of the walk's total that an end's offset follows
 
     @property
     def walks_used(self) -> Tensor:
@@ -73,6 +75,7 @@ class CriteriaHead(nn.Module):
             thresholds=thresholds.sum(dim=2) - 4,
             slopes=F.softplus(slopes + 1),
             offsets=2 * offsets - 2,
+            count_anchor=doubt.count_anchor,
         )
 
 
@@ -101,7 +104,8 @@ def weigh_evidence(arenas: Arenas, flow: Flow, criteria: Criteria) -> Evidence:
     same = (criteria.slopes[:, 0] * (overlap.logit(1e-4) - criteria.offsets[:, 0])).sigmoid()
     yes = [first, first.minimum(second), first.maximum(second), same, 1 - same]
 
-    margins = flow.ends[:, 0].clamp(min=_FLOOR) - criteria.offsets[arenas.node_graph, 1]
+    bar = criteria.offsets[:, 1] + criteria.count_anchor * totals[:, 0, -1].clamp(min=_FAINT)
+    margins = flow.ends[:, 0].clamp(min=_FLOOR) - bar[arenas.node_graph]
     counted = (criteria.slopes[arenas.node_graph, 1] * margins).sigmoid() * arenas.is_entity
     return Evidence(
         score=scores[..., 0],

@@ -5,8 +5,10 @@ from scene_graph.backbone import Detections
 from scene_graph.builder import SceneBuilder
 from scene_graph.choices import NAMES, OBJECTS
 from scene_graph.describer import Beliefs, Describer, DescriberConfig, Labels
+from scene_graph.export import as_gqa
 from scene_graph.focus import Focus
 from scene_graph.scene import count_objects
+from scene_graph.setting import Setting, SettingHead
 
 LABELS = Labels(
     names=[f"name {number}" for number in range(20)],
@@ -16,17 +18,17 @@ LABELS = Labels(
 )
 
 
-def build(count, focus):
+def build(count, focus, setting=None, is_heaped=False):
     """Boxes that are all probably name 0, except that the last, and faintest, may be name 19."""
     torch.manual_seed(0)
-    corners = torch.tensor([0.1, 0.2, 0.5, 0.6]).expand(count, 4)
+    corners = torch.tensor([0.1, 0.2, 0.5, 0.6]) + torch.arange(count)[:, None] * (not is_heaped)
     boxes = Detections(corners, *(torch.zeros(count, width) for width in (8, 1, 1, 3)))
     logits = -torch.arange(20.0).div(1.5).repeat(count, 1)
     logits[-1:, 19] = -8
     beliefs = Beliefs(
         (200, 100), boxes, torch.linspace(0.9, 0.3, count), [], logits.softmax(dim=1), None,
         torch.zeros(count, 4), torch.tensor([0.72, 0.26, 0.015, 0.005]).log().repeat(count, 1),
-        torch.zeros(count, 64),
+        torch.zeros(count, 64), setting,
     )  # fmt: skip
     return SceneBuilder(Describer(DescriberConfig(), LABELS, 8), beliefs).build(focus)
 
@@ -46,7 +48,7 @@ def test_one_box_with_attributes_judged_against_their_own_kind():
 def test_an_attribute_in_the_question_leans_less_on_what_is_usual():
     graph = build(1, Focus(attributes=(0,), attribute_kinds=("color",)))
     odds = 0.72 / (0.26 + 0.003)
-    assert graph.edge_weight[0] == pytest.approx(odds**0.3 / (1 + odds**0.3), abs=1e-4)
+    assert graph.edge_weight[0] == pytest.approx(odds**0.5 / (1 + odds**0.5), abs=1e-4)
 
 
 def test_a_faint_box_and_name_are_kept_only_when_in_focus():
@@ -55,6 +57,39 @@ def test_a_faint_box_and_name_are_kept_only_when_in_focus():
     assert 19 not in usual.node_label
     assert list(focused.node_label[count_objects(focused) - 1]).count(19) == 1
     assert focused.label_weight[count_objects(focused) - 1].sum() == pytest.approx(0.3, abs=0.01)
+
+
+def test_a_name_counts_once_among_nested_boxes():
+    apart, heaped = (build(2, Focus((0,), ((0,),)), is_heaped=heap) for heap in (False, True))
+    kept = [graph.label_weight[graph.node_label == 0] for graph in (apart, heaped)]
+    assert (kept[1] / kept[0]).tolist() == pytest.approx([1, 0.15])
+
+
+def test_the_setting_is_in_the_graph_only_when_asked_about_or_exported():
+    setting = Setting({"beach": 0.4, "park": 0.2}, {"outdoors": 0.9, "indoors": 0.1, "cloudy": 0.6})
+    assert count_objects(build(1, Focus(), setting)) == 1
+    asked = build(1, Focus(setting=True), setting)
+    assert [asked.name(node) for node in (1, 2)] == ["beach", "scene"]
+    assert asked.boxes[2].tolist() == [0, 0, 200, 100]
+    record = as_gqa(build(1, Focus(setting=True, is_overview=True), setting))
+    assert (record["location"], record["weather"]) == ("outdoors", "cloudy")
+    assert [thing["name"] for thing in record["objects"].values()] == ["name 0"]
+
+
+def test_a_place_and_the_weather_are_no_likelier_than_their_location():
+    values = {
+        "location": ["indoors", "outdoors"],
+        "indoor place": ["kitchen"],
+        "outdoor place": ["beach", "park"],
+        "weather": ["clear"],
+    }
+    head = SettingHead(8, values)
+    head.bias.data = torch.tensor([4.0, 1, 1, 3, 1, 1]).log()
+    places, attributes = head.read(
+        Detections(*(torch.zeros(1, width) for width in (4, 8, 1, 1, 3)))
+    )
+    assert places == pytest.approx({"kitchen": 0.8, "beach": 0.15, "park": 0.05})
+    assert attributes == pytest.approx({"indoors": 0.8, "outdoors": 0.2, "clear": 0.2})
 
 
 def test_no_boxes():

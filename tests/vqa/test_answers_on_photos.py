@@ -21,6 +21,7 @@ def best(pipeline, image, question):
         ("cat.jpg", "What animal is this?", {"cat"}),
         ("cat.jpg", "Is there a cat?", {"yes"}),
         ("cat.jpg", "Is there a bus?", {"no"}),
+        ("coffee.jpg", "Is it indoors or outdoors?", {"indoors"}),
         ("coffee.jpg", "What drink is this?", {"coffee", "beverage"}),
         ("astronaut.jpg", "What color is the suit?", {"orange"}),
         ("coffee.jpg", "What is the table made of?", {"wood"}),
@@ -32,8 +33,9 @@ def test_answers(pipeline, examples, photo, question, answers):
 
 
 def test_counts_do_not_take_in_every_box(pipeline, examples):
-    spoons = best(pipeline, examples / "coffee.jpg", "How many spoons are there?")
-    assert spoons["answer"] in "123" and spoons["score"] < 0.5  # there is one
+    for photo, things in (("coffee.jpg", "spoons"), ("cat.jpg", "cats")):
+        count = best(pipeline, examples / photo, f"How many {things} are there?")
+        assert count["answer"] in ("1", "2") and count["score"] < 0.6  # there is one
     assert best(pipeline, examples / "coffee.jpg", "How many giraffes are there?")["answer"] == "0"
 
 

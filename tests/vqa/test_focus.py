@@ -22,7 +22,9 @@ ONTOLOGY = Ontology(names=LABELS.names, categories={"cat": ["animal"], "dog": ["
         ("Which animal is standing?", Focus(name_groups=((0, 1),), attributes=(2,))),
         ("Is the hot dog round?", Focus((2,), ((2,),), (0,), ("shape",))),
         ("Is the cat's tail long?", Focus((0,), ((0,),), relations=(2,))),
-        ("What shape is it?", Focus(attribute_kinds=("shape",))),
+        ("What shape is it?", Focus(attribute_kinds=("shape",), setting=True)),
+        ("Which room is shown?", Focus(setting=True)),
+        ("What is the largest object in the room?", Focus()),
         ("What are the cats sitting on?", Focus((0,), ((0,),), relations=(1, 0))),
     ],
 )

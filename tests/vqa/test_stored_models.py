@@ -15,7 +15,8 @@ QUESTIONS = ["What is the man holding?", "Is there a bench?", "Is the racket red
     ("version", "held", "scores", "on_a_photo"),
     [
         (1, "man -to the left of-> woman", [0.438, 0.9898, 0.9982], 0.9873),
-        (2, "man -holding-> racket", [0.8459, 0.9906, 0.9973], 0.6589),
+        (2, "man -holding-> racket", [0.8459, 0.9906, 0.9973], 0.586),
+        (3, "man -holding-> racket", [0.8742, 0.9906, 0.9973], 0.586),
     ],
 )
 def test_checkpoints(court, examples, version, held, scores, on_a_photo):

@@ -55,7 +55,7 @@ def test_the_backbone(pipeline, examples):
             interpolate_pos_encoding=True,
             **prompts,
         )
-    torch.testing.assert_close(backbone.embed(texts), own.text_embeds[0], atol=1e-4, rtol=0)
+    torch.testing.assert_close(backbone.embed(texts), own.text_embeds[0], atol=3e-3, rtol=0)
     assert (found.logits(backbone.embed(texts)) - own.logits[0]).abs().mean() < 0.1
     best = own.logits[0, :, 0].argmax()
     centre, size = own.pred_boxes[0, best].chunk(2)

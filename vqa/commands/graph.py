@@ -73,7 +73,8 @@ def _from_photos(args: Namespace) -> int:
         failures, is_leader = collection.look_at_all(args.draw), team.is_leader()
     if is_leader and args.output and failures < len(photos):
         entries = (
-            Entry(key, pipeline.scene_graph(seen), seen) for key, seen in collection.sightings()
+            Entry(key, pipeline.scene_graph(seen, setting=True), seen)
+            for key, seen in collection.sightings()
         )
         _write(args.output, entries)
     if is_leader or not args.output:

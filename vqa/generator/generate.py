@@ -43,6 +43,7 @@ FAMILIES: dict[Family, float] = {
     comparisons.which_is_more: 0.9,
     layout.extreme: 2.5,
     layout.between: 2,
+    layout.beside: 3,
     layout.where: 1.5,
     setting.indoors: 0.7,
     setting.weather: 0.5,

@@ -1,16 +1,19 @@
-"""Questions about where things lie: the largest, the leftmost, between two others, and "where"."""
+"""Questions about where things lie: the largest, the leftmost, beside or between others, and "where"."""
+
+import math
 
 import torch
 
 from reasoning.walk.layout import betweenness, extremeness
 from reasoning.walk.plan import Filter
 from reasoning.walk.readout import Kind
+from scene_graph.scene import SIDEWAYS
 from vqa.generator import english
 from vqa.generator.attributes import ask_attribute
 from vqa.generator.existence import any_of
 from vqa.generator.naming import what_is_called, which_kind
 from vqa.generator.speaker import PICTURE, Reference, Speaker, need
-from vqa.generator.world import Generated, Thing, yes_no
+from vqa.generator.world import Generated, Thing, is_backdrop, owner_links, yes_no
 from vqa.whereabouts import placing
 
 # An adjective, and what else may follow "is".
@@ -33,7 +36,7 @@ def extreme(speaker: Speaker) -> Generated:
         noun = speaker.thing(lambda t: not speaker.number(t.name)).name
     elif speaker.chance(0.75):
         noun = speaker.category(speaker.thing())
-    things = speaker.named(noun) if noun else speaker.things
+    things = speaker.named(noun) if noun else speaker.objects()
     need(len(things) > 1)
     keys = extremeness(torch.tensor([t.box for t in things]))[:, filter_ - Filter.LARGEST]
     (best, runner_up), (winner, _) = (part.tolist() for part in keys.topk(2))
@@ -42,7 +45,7 @@ def extreme(speaker: Speaker) -> Generated:
     thing, text = things[winner], english.category_noun(noun) if noun else "[object|thing|item]"
     is_sideways = filter_ in (Filter.LEFTMOST, Filter.RIGHTMOST)
     phrase = f"[{before} {text}|{before} {text}|{text} {'[that is|]' if is_sideways else 'that is'} {after}]"
-    stop = speaker.stop(thing, noun, filter_)
+    stop = speaker.stop_among(thing, things, filter_)
     if by_name or speaker.chance(0.15):
         return _about(speaker, thing, Reference(f"the {phrase}", (stop,), "is"))
     what = "Who" if noun == "person" else which_kind(noun) if noun else f"[What|Which] [{text}|]"
@@ -83,6 +86,38 @@ def between(speaker: Speaker) -> Generated:
     called = what_is_called(f"{english.category_noun(noun) if noun else '[object|thing]'} {where}")
     asked = f"{what} [is|is|is|'s|lies|stands|sits] {where}"
     return Generated(f"[{asked}|{asked}|{called}]", thing.name, Kind.END, ((stop, thing.name),))
+
+
+def beside(speaker: Speaker) -> Generated:
+    """With no kind named, what is "to the left of" a thing is the nearest object there."""
+    objects = [t for t in speaker.objects() if not (owner_links(t) or _is_part(speaker, t))]
+    anchor, relation = speaker.thing(objects.__contains__), speaker.pick(SIDEWAYS)
+    sideways = [link.other for link in anchor.links if link[::2] == (relation, False)]
+    gaps = {thing: _gap(anchor, thing) for thing in sideways if thing in objects}
+    thing = speaker.pick(sorted(gaps, key=gaps.__getitem__)[:1])
+    need(thing.name != anchor.name and gaps[thing] < 0.15)
+    need(all(gap > gaps[thing] + 0.04 for rival, gap in gaps.items() if rival.name != thing.name))
+    x = speaker.refer(anchor, 0)
+    # The second phrase is about the object too, since a floor is not to the left of anything.
+    under = [
+        o
+        for r, o, out in thing.links
+        if (r, out) == ("on", True) and is_backdrop(o, speaker.ontology)
+    ]
+    on = f"on the {english.literal(under[0].name)}" if under else ""
+    side = f"[{english.preposition(relation)}|[on|to|at] the {relation.split()[2]} [side|] of]"
+    what = f"[What is|What is|What is|What's|What is the [object|thing]|What object is] {on}"
+    walk = (*x.walk, speaker.stop_among(thing, speaker.objects()), thing.name)
+    return Generated(f"{what} {side} {x.text}", thing.name, Kind.END, (walk,))
+
+
+def _is_part(speaker: Speaker, thing: Thing) -> bool:
+    return any(speaker.ontology.is_a(thing.name, kind) for kind in ("body part", "clothing"))
+
+
+def _gap(first: Thing, second: Thing) -> float:
+    (x0, y0, x1, y1), (left, top, right, bottom) = first.box, second.box
+    return math.hypot(max(left - x1, x0 - right, 0), max(top - y1, y0 - bottom, 0))
 
 
 def where(speaker: Speaker) -> Generated:

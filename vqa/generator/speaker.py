@@ -11,7 +11,7 @@ from reasoning.walk.plan import Filter
 from scene_graph.scene import SIDEWAYS
 from vqa.facts import MIDDLE_WIDTH
 from vqa.generator import english
-from vqa.generator.world import Link, Stop, Thing, Usage, Walk, owner_links
+from vqa.generator.world import Link, Stop, Thing, Usage, Walk, is_backdrop, owner_links
 from vqa.ontology import GENDERS, Ontology
 from vqa.words import stems
 
@@ -91,6 +91,10 @@ class Speaker:
         phrase, covers = stems(noun), self.usage.covers
         return [thing for thing in self.things if phrase in covers(thing.name)]
 
+    def objects(self) -> list[Thing]:
+        """What a person would call an object."""
+        return [thing for thing in self.things if not is_backdrop(thing, self.ontology)]
+
     def kind(self, attribute: str) -> str:
         return self.ontology.kinds(attribute)[0]
 
@@ -151,7 +155,11 @@ class Speaker:
 
     def stop(self, thing: Thing | None, noun: str = "", filter_: Filter = Filter.NONE) -> Stop:
         """A walk's stop on the thing, which the question calls by this noun, if by any."""
-        fitting = self.named(noun) if noun else self.things
+        return self.stop_among(thing, self.named(noun) if noun else self.things, filter_)
+
+    def stop_among(
+        self, thing: Thing | None, fitting: Sequence[Thing], filter_: Filter = Filter.NONE
+    ) -> Stop:
         strangers = tuple(t.node for t in self.things if t not in fitting and t is not thing)
         return Stop(thing.node if thing else None, strangers, filter_)
 

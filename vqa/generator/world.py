@@ -16,6 +16,9 @@ from vqa.ontology import Ontology
 from vqa.words import stems
 
 ANYWHERE = None  # a step of a walk that is not prescribed
+_BACKDROPS = frozenset(
+    "room wall walls floor ceiling ground sky grass water snow sand dirt".split()
+)
 
 
 class Stop(NamedTuple):
@@ -103,6 +106,11 @@ def _covering(name: str, ontology: Ontology) -> frozenset[tuple[str, ...]]:
     tables = (ontology.categories, ontology.resembles, ontology.synonyms)
     texts = [name, *(text for table in tables for text in table.get(name, ()))]
     return frozenset([*map(stems, texts), stems(name)[-1:]])
+
+
+def is_backdrop(thing: Thing, ontology: Ontology) -> bool:
+    """Whether it is what objects are seen against, so that nobody would call it one."""
+    return thing.name in _BACKDROPS or ontology.is_place(thing.name)
 
 
 def yes_no(is_true: object) -> str:

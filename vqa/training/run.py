@@ -10,6 +10,7 @@ import torch
 
 from reasoning import team
 from reasoning.errors import InputError
+from reasoning.training.folder import claimed
 from scene_graph.fitting import collect_labels, fit_describer
 from scene_graph.photo import find_photos, photos_by_id
 from vqa.agent import Agent
@@ -18,10 +19,10 @@ from vqa.model import SHIPPED, Model, load_model, load_ontology
 from vqa.ontology import Ontology, learn_from_scenes, read_gqa_ontology
 from vqa.training.config import TrainConfig
 from vqa.training.corpus import Corpus
-from vqa.training.folder import STORE_FILE, claimed
 from vqa.training.teacher import Teacher
 
 log = logging.getLogger(__name__)
+STORE_FILE = "graphs.h5"
 
 
 @dataclass(frozen=True)
@@ -46,7 +47,8 @@ def run_training(
     if config.real_share >= 1 and sources.questions is None:
         raise InputError("this configuration learns from real questions alone; pass --questions")
     files = {name: path and path.name for name, path in vars(sources).items()}
-    with team.joined(device), claimed(output, {"sources": files, "config": asdict(config)}, resume):
+    record = {"sources": files, "config": asdict(config)}
+    with team.joined(device), claimed(output, record, resume, [STORE_FILE]):
         _train(
             sources,
             Corpus(sources.graphs, sources.questions, output / STORE_FILE),
@@ -88,7 +90,14 @@ def _train(
             else []
         )
         fitted = fit_describer(
-            known, photos, unlabelled, labels, config.describer, config.fitting, device
+            known,
+            photos,
+            unlabelled,
+            labels,
+            ontology.settings(),
+            config.describer,
+            config.fitting,
+            device,
         )
         teacher.teach_on_photos(
             load_model(output, device, config.agent.encoder.name), fitted, photos

@@ -2,7 +2,7 @@
 
 import json
 import shutil
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -13,12 +13,14 @@ from reasoning.errors import InputError
 from reasoning.files import PARTIAL_FILES, naming_write_errors, write_atomically
 from reasoning.training.checkpoint import FORMAT_VERSION
 
-RUN_FILE, STORE_FILE, _LOCK_FILE = "run.json", "graphs.h5", ".lock"
+RUN_FILE, _LOCK_FILE = "run.json", ".lock"
 
 
 @contextmanager
-def claimed(folder: Path, record: dict, resume: bool) -> Iterator[None]:
-    """Hold the folder for the run that `record` describes."""
+def claimed(
+    folder: Path, record: dict, resume: bool, scratch: Sequence[str] = ()
+) -> Iterator[None]:
+    """Hold the folder for the run that `record` describes. `scratch` names its working files."""
     if not team.is_leader():
         yield
         return
@@ -41,7 +43,7 @@ def claimed(folder: Path, record: dict, resume: bool) -> Iterator[None]:
             yield
         except InputError:
             if is_new and not any(folder.glob("*.safetensors")):
-                _clear(folder)  # nothing was learned, and the corrected command should just work
+                _clear(folder, scratch)  # nothing was learned, so the corrected command must work
             raise
     finally:
         lock.release()
@@ -57,7 +59,7 @@ def _check(folder: Path, record: dict, resume: bool) -> bool:
         if earlier == record:
             return True
         if "format_version" not in earlier or earlier["format_version"] != FORMAT_VERSION:
-            raise InputError(f"{folder}: another release began this run; go on from it with --init")
+            raise InputError(f"{folder}: another release began this run, so it cannot resume")
         raise InputError(f"{folder}: --resume needs the files and settings in {RUN_FILE}")
     leftovers = {folder / _LOCK_FILE, *folder.glob(PARTIAL_FILES)}
     if folder.exists() and (not folder.is_dir() or set(folder.iterdir()) - leftovers):
@@ -65,7 +67,7 @@ def _check(folder: Path, record: dict, resume: bool) -> bool:
     return False
 
 
-def _clear(folder: Path) -> None:
+def _clear(folder: Path, scratch: Sequence[str]) -> None:
     shutil.rmtree(folder / "curves", ignore_errors=True)
-    for name in (STORE_FILE, RUN_FILE):
+    for name in (RUN_FILE, *scratch):
         (folder / name).unlink(missing_ok=True)
