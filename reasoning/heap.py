@@ -1,17 +1,27 @@
-"""Letting the C library keep freed memory, which the next step or photo needs again at once."""
+"""How long freed memory is kept. Only glibc is tuned; elsewhere this does nothing."""
 
 import ctypes
 import platform
-from functools import cache
+import time
 
-_TRIM_THRESHOLD, _MMAP_THRESHOLD = -1, -3  # glibc's numbers for them
+_FAST_BINS, _TRIM_THRESHOLD, _MMAP_THRESHOLD = 1, -1, -3  # glibc's numbers for them
 _KEPT, _LARGEST_KEPT = 256 << 20, 128 << 20  # bytes
+_TIDY_SECONDS = 10
+_glibc = ctypes.CDLL(None) if platform.libc_ver()[0] == "glibc" else None
+_tidied_at = time.monotonic()
 
 
-@cache
 def keep_freed_memory() -> None:
-    """By default glibc returns each large tensor to the system, and pays a fault for every page."""
-    if platform.libc_ver()[0] == "glibc":
-        library = ctypes.CDLL(None)
-        library.mallopt(_MMAP_THRESHOLD, _LARGEST_KEPT)
-        library.mallopt(_TRIM_THRESHOLD, _KEPT)
+    """By default each large tensor goes back to the system, and the next faults on every page."""
+    if _glibc:
+        _glibc.mallopt(_MMAP_THRESHOLD, _LARGEST_KEPT)
+        _glibc.mallopt(_TRIM_THRESHOLD, _KEPT)
+        _glibc.mallopt(_FAST_BINS, 0)
+
+
+def tidy_heap() -> None:
+    """For long loops: now and then, give back the holes that tensors of varying size leave."""
+    global _tidied_at
+    if _glibc and time.monotonic() > _tidied_at + _TIDY_SECONDS:
+        _glibc.malloc_trim(0)
+        _tidied_at = time.monotonic()

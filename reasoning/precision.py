@@ -1,4 +1,4 @@
-"""Cheaper matrix products for the pretrained models, in a form that can be traced."""
+"""Cheaper matrix products for finished models, in a form that can be traced."""
 
 import platform
 
@@ -14,16 +14,20 @@ def _onednn_linear(inputs: Tensor, weight: Tensor, bias: Tensor | None) -> Tenso
     return torch.ops.mkldnn._linear_pointwise(inputs, weight, bias, "none", [], "")
 
 
+def quick_linear(inputs: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
+    """For where no gradient is needed."""
+    if _HAS_ONEDNN and inputs.is_cpu and inputs.dtype == torch.float32:
+        return _onednn_linear(inputs, weight, bias)
+    return nn.functional.linear(inputs, weight, bias)
+
+
 class _Linear(nn.Module):
     def __init__(self, layer: nn.Linear, dtype: torch.dtype) -> None:
         super().__init__()
         self.layer, self.dtype = layer.to(dtype), dtype
 
     def forward(self, inputs: Tensor) -> Tensor:
-        inputs, layer = inputs.to(self.dtype), self.layer
-        if not (_HAS_ONEDNN and inputs.is_cpu and self.dtype == torch.float32):
-            return layer(inputs)
-        return _onednn_linear(inputs, layer.weight, layer.bias)
+        return quick_linear(inputs.to(self.dtype), self.layer.weight, self.layer.bias)
 
 
 def quicken(module: nn.Module, dtype: torch.dtype) -> None:

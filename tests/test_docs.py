@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 
 from vqa.commands.answer import main
+from vqa.commands.kg.main import main as kg_reason
 
 ROOT = Path(__file__).parents[1]
 SESSIONS = [
@@ -30,3 +31,13 @@ def test_shown_output(arguments, output, tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     assert main(shlex.split(arguments.replace("\\\n", ""))) == 0
     assert without_confidences(capsys.readouterr().out) == without_confidences(output)
+
+
+@pytest.mark.parametrize("page", ["README.md", "docs/knowledge-graphs.md"])
+def test_the_first_knowledge_graph_commands(page, tmp_path, monkeypatch, capsys):
+    shutil.copytree(ROOT / "examples", tmp_path / "examples")
+    monkeypatch.chdir(tmp_path)
+    block = re.search(r"```sh\n(kg-reason[^`]*)", (ROOT / page).read_text("utf-8"))[1]
+    for line in block.splitlines():
+        assert kg_reason(shlex.split(line, comments=True)[1:]) == 0
+        assert capsys.readouterr().out.startswith("German\t0." if "predict" in line else "")

@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator, Sequence
 import numpy as np
 import torch
 
+from reasoning.heap import tidy_heap
 from reasoning.walk.hopper import Hopper
 from reasoning.walk.readout import (
     ABSTAIN,
@@ -34,6 +35,7 @@ Pair = tuple[Facts, Words]
 def judge(agent: Agent, pairs: Iterable[Pair], top_k: int = 1) -> Iterator[Judged]:
     """The best answers for each pair, in order."""
     for window in _batches(pairs, _WINDOW):
+        tidy_heap()
         order = sorted(range(len(window)), key=lambda row: len(window[row][1]))
         batches = _batches(window[row] for row in order)
         results = (judged for batch in batches for judged in _judge_batch(agent, batch, top_k))

@@ -15,6 +15,7 @@ from torch import Tensor
 
 from reasoning.errors import InputError, ModelError
 from reasoning.graph import Graph
+from reasoning.heap import tidy_heap
 from scene_graph.boxes import box_iou
 from scene_graph.builder import SceneBuilder
 from scene_graph.closeups import Magnifier
@@ -71,6 +72,7 @@ class Sight:
         model.agent.encoder.preload([*labels.names, *labels.attributes, *labels.relations])
 
     def sighting(self, photo: Photo) -> Sighting:
+        tidy_heap()
         candidates = self._backbone.detect(photo.image)
         if self._detector is None:
             sighting = self._describer.sight(candidates, photo.size)

@@ -6,11 +6,11 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from safetensors import SafetensorError, safe_open
-from safetensors.torch import save
+from safetensors.torch import save_file
 from torch import Tensor
 
 from reasoning.errors import InputError
-from reasoning.files import write_atomically
+from reasoning.files import replacing
 
 FORMAT_VERSION = 3
 MODEL_FILE = "model.safetensors"
@@ -31,7 +31,14 @@ def save_checkpoint(path: Path, kind: str, checkpoint: Checkpoint) -> None:
     tensors = {
         name: value.detach().cpu().contiguous() for name, value in checkpoint.tensors.items()
     }
-    write_atomically(path, save(tensors, metadata))
+    with replacing(path) as partial:
+        partial.touch()
+        mode = partial.stat().st_mode  # the library would make the file private
+        try:
+            save_file(tensors, partial, metadata)
+        except SafetensorError as error:
+            raise OSError(str(error)) from error
+        partial.chmod(mode)
 
 
 def checkpoint_file(path: Path) -> Path:

@@ -22,6 +22,7 @@ from tqdm import tqdm
 from reasoning import team
 from reasoning.errors import InputError
 from reasoning.files import naming_write_errors
+from reasoning.heap import tidy_heap
 from reasoning.training.state import Progress, restore_state, save_state
 
 log = logging.getLogger(__name__)
@@ -84,6 +85,7 @@ def train(
                 break
             torch.manual_seed(config.seed * 1_000_003 + step + (team.rank() << 24))
             rate = config.learning_rate * _schedule(step / config.steps, 1 / config.steps)
+            tidy_heap()
             model.train()
             losses.append(_descend(objective(step), optimiser, rate, config.max_gradient_norm))
             if not math.isfinite(losses[-1]):

@@ -27,8 +27,11 @@ class Parser(ArgumentParser):
     def error(self, message: str) -> NoReturn:
         self.exit(2, f"{self.prog}: {message} (see --help)\n")
 
-    def add_pretrained(self) -> None:
+    def add_device(self) -> None:
         self.add_argument("--device", help="cpu, cuda, cuda:1, ... (default: the best present)")
+
+    def add_pretrained(self) -> None:
+        self.add_device()
         self.add_argument("--encoder", metavar="DIR", help="a local copy of the text encoder")
 
     def add_model(self, answers: bool = True) -> None:

@@ -54,7 +54,7 @@ def _put(pipeline: Pipeline, work: Work) -> Iterator[tuple[Question, Pair]]:
         if not asked:
             continue
         try:
-            facts = pipeline.facts(image, list(asked.values()))
+            facts = pipeline.facts(image, list(asked.values()), remember=False)
         except ModelError:
             raise
         except InputError as error:

@@ -1,0 +1,1 @@
+"""Knowledge-graph embeddings: scoring functions, their objective, and the one ranker."""

@@ -1,0 +1,228 @@
+"""A trained model as users ask it: by names, with probabilities."""
+
+import os
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any, NotRequired, TypedDict
+
+import numpy as np
+import torch
+
+from reasoning.devices import choose_device
+from reasoning.embedding.facts import backwards
+from reasoning.embedding.ranking import every_relation, relation_scores
+from reasoning.errors import InputError
+from reasoning.kg.classification import plausibility
+from reasoning.kg.columns import Layout
+from reasoning.kg.completion import best_answers, likeliest_missing
+from reasoning.kg.logistic import sigmoid
+from reasoning.kg.names import Names
+from reasoning.kg.paths import MAX_HOPS, follow
+from reasoning.kg.reading import Data, Records
+from reasoning.kg.reports import Report, classification_report, ranking_report, with_data
+from reasoning.kg.stored import Trained, load_trained
+
+BLANK, BACKWARD = "?", "^"
+
+
+class Fact(TypedDict):
+    head: str
+    relation: str
+    tail: str
+    probability: float | None  # None if there was too little validation to calibrate on
+    known: bool  # whether the data holds it
+    head_label: str
+    relation_label: str
+    tail_label: str
+    query: NotRequired[int]  # in a file of queries, its number from 1
+
+
+def load(path: str | os.PathLike[str], device: str | None = None) -> "Reasoner":
+    return Reasoner(load_trained(Path(path), choose_device(device)))
+
+
+class Reasoner:
+    def __init__(self, trained: Trained) -> None:
+        self.trained, self._model, self._dataset = trained, trained.model, trained.dataset
+        graph, labels = self._dataset.graph, self._dataset.labels
+        self.entities = Names("entity", graph.node_vocabulary, labels)
+        self.relations = Names("relation", graph.edge_vocabulary, labels)
+
+    def evaluate(
+        self, data: Data = None, *, split: str = "test", side: str = "both", hops: int = 1,
+        columns: Sequence[str] = (), header: bool | None = None,
+    ) -> Report:  # fmt: skip
+        """Ranking figures, on the model's own held-out triples or on `data`."""
+        dataset = with_data(self._dataset, data, Layout(columns, header), split)
+        return ranking_report(self.trained._replace(dataset=dataset), split, side, hops)
+
+    def classify(
+        self, data: Data = None, *, columns: Sequence[str] = (), header: bool | None = None
+    ) -> Report:
+        """How well true triples are told from false ones."""
+        dataset = with_data(self._dataset, data, Layout(columns, header), "test")
+        return classification_report(self.trained._replace(dataset=dataset), data is not None)
+
+    def predict(
+        self, head: str, relation: str, tail: str, top_k: int = 10, hide_known: bool = False
+    ) -> list[Fact]:
+        """The best ways to fill the one "?"; with none, the triple's own probability."""
+        query = self._encode((head, relation, tail))
+        return self._complete(np.array([query]), _positive(top_k), hide_known)[0]
+
+    def predict_all(
+        self, queries: Data, top_k: int = 10, hide_known: bool = True, *,
+        columns: Sequence[str] = (), header: bool | None = None,
+    ) -> Iterator[Fact]:  # fmt: skip
+        """Likewise for a file or rows of queries. All are checked before any is answered."""
+        records, encoded = Records(queries, Layout(columns, header)), []
+        for record in records:
+            try:
+                encoded.append(self._encode(record))
+            except InputError as error:
+                raise InputError(f"{records.place}: {error}") from error
+        step = max(1, 20_000 // _positive(top_k))
+        return (
+            {"query": number, **fact}
+            for start in range(0, len(encoded), step)
+            for number, facts in enumerate(
+                self._complete(np.array(encoded[start : start + step]), top_k, hide_known),
+                start + 1,
+            )
+            for fact in facts
+        )
+
+    def path(self, head: str, *relations: str, top_k: int = 10) -> list[dict[str, Any]]:
+        """Where the relations lead in turn, each end with its steps. "^r" reads r backwards."""
+        if not 1 <= len(relations) <= MAX_HOPS:
+            raise InputError(f"a path has 1 to {MAX_HOPS} relations")
+        model, dataset, calibration, _ = self.trained
+        chain = list(map(self._directed, relations))
+        trails, chances = follow(model, dataset.known, calibration, self.entities.find(head), chain)
+        ends = []
+        for trail, chance in zip(trails[: _positive(top_k)], chances.tolist(), strict=False):
+            steps = np.column_stack([trail[:-1], chain, trail[1:]])
+            ends.append(
+                {
+                    "entity": self.entities.ids[trail[-1]],
+                    "label": self.entities.label(trail[-1]),
+                    "probability": chance if len(calibration) else None,
+                    "known": bool(dataset.known.contains(steps).all()),
+                    "via": " > ".join(map(self.entities.label, trail[1:-1])),
+                }
+            )
+        return ends
+
+    def missing(self, relation: str | None = None, top_k: int = 100) -> list[Fact]:
+        """The likeliest triples that the data lacks."""
+        model, dataset, calibration, _ = self.trained
+        only = None if relation is None else self.relations.find(relation)
+        found = likeliest_missing(model, dataset.known, calibration, only, _positive(top_k))
+        return self._facts(*found, len(calibration) > 0)
+
+    def doubtful(self, relation: str | None = None, top_k: int = 100) -> list[Fact]:
+        """The stored triples that fit the rest worst. This takes as long as training did."""
+        from reasoning.kg.audit import audit
+
+        only, top_k = None if relation is None else self.relations.find(relation), _positive(top_k)
+        triples, odds = audit(self.trained)
+        if only is not None:
+            triples, odds = triples[triples[:, 1] == only], odds[triples[:, 1] == only]
+        worst = odds.argsort(kind="stable")[:top_k]
+        return self._facts(triples[worst], odds[worst], len(self.trained.classifier) > 0)
+
+    def neighbours(self, entity: str, top_k: int = 10) -> list[dict[str, Any]]:
+        """The entities whose vectors are most alike, by cosine."""
+        number, vectors = self.entities.find(entity), self.vectors()[1]
+        lengths = np.linalg.norm(vectors, axis=1).clip(1e-12)
+        cosines = vectors @ vectors[number] / lengths / lengths[number]
+        order = np.argsort(-cosines, kind="stable")
+        return [
+            {
+                "entity": self.entities.ids[n],
+                "label": self.entities.label(n),
+                "similarity": float(cosines[n]),
+            }
+            for n in order[order != number][: _positive(top_k)]
+        ]
+
+    @torch.no_grad()
+    def vectors(self, relations: bool = False) -> tuple[list[str], np.ndarray]:
+        """Ids, and a row for each: of the entities, or of the relations read forwards."""
+        ids = (self.relations if relations else self.entities).ids.labels
+        table = self._model.relations.weight[: len(ids)] if relations else self._model.vectors()
+        return list(ids), table.detach().cpu().numpy().copy()
+
+    def _encode(self, query: Sequence[str]) -> list[int]:
+        """-1 for the blank."""
+        if list(query).count(BLANK) > 1:
+            raise InputError(f"only one of head, relation and tail may be {BLANK}")
+        kinds = self.entities, self.relations, self.entities
+        return [
+            -1 if text == BLANK else kind.find(text)
+            for text, kind in zip(query, kinds, strict=True)
+        ]
+
+    def _directed(self, text: str) -> int:
+        if text.startswith(BACKWARD) and text not in self.relations.ids.ids:
+            return self.relations.find(text[1:]) + self._model.num_relations
+        return self.relations.find(text)
+
+    def _complete(self, queries: np.ndarray, top_k: int, hide_known: bool) -> list[list[Fact]]:
+        model, dataset, calibration, classifier = self.trained
+        results: list[list[Fact]] = [[] for _ in queries]
+
+        def add(
+            owners: np.ndarray, triples: np.ndarray, odds: np.ndarray, fitted: np.ndarray
+        ) -> None:
+            for owner, fact in zip(
+                owners, self._facts(triples, odds, len(fitted) > 0), strict=True
+            ):
+                results[owner].append(fact)
+
+        for column in (2, 0):
+            rows = np.flatnonzero(queries[:, column] < 0)
+            asked = queries[rows] if column else backwards(queries[rows], model.num_relations)
+            for answers in best_answers(model, dataset.known, asked, top_k, hide_known):
+                triples = queries[rows[answers.query]]
+                triples[:, column] = answers.entity
+                add(rows[answers.query], triples, answers.log_odds(calibration), calibration)
+        whole = [(row, queries[row, None]) for row in np.flatnonzero(queries.min(axis=1) >= 0)]
+        for row in np.flatnonzero(queries[:, 1] < 0):
+            triples = every_relation(queries[row, None], model.num_relations)
+            triples = triples[np.argsort(-relation_scores(model, triples), kind="stable")]
+            whole.append((row, triples[~(hide_known & dataset.known.contains(triples))][:top_k]))
+        if whole:
+            owners = np.concatenate([np.full(len(triples), row) for row, triples in whole])
+            triples = np.concatenate([triples for _, triples in whole])
+            add(
+                owners,
+                triples,
+                plausibility(model, dataset.trained, classifier, triples),
+                classifier,
+            )
+        return results
+
+    def _facts(self, triples: np.ndarray, odds: np.ndarray, is_calibrated: bool) -> list[Fact]:
+        entities, relations, known = (
+            self.entities,
+            self.relations,
+            self._dataset.known.contains(triples),
+        )
+        return [
+            Fact(
+                head=entities.ids[head], relation=relations.ids[relation], tail=entities.ids[tail],
+                probability=chance if is_calibrated else None, known=is_known,
+                head_label=entities.label(head), relation_label=relations.label(relation),
+                tail_label=entities.label(tail),
+            )
+            for (head, relation, tail), chance, is_known in zip(
+                triples.tolist(), sigmoid(odds).tolist(), known.tolist(), strict=True
+            )
+        ]  # fmt: skip
+
+
+def _positive(top_k: int) -> int:
+    if top_k < 1:
+        raise InputError(f"top_k must be at least 1, not {top_k}")
+    return top_k

@@ -1,0 +1,76 @@
+"""A trained model with its data, as one checkpoint, so that it answers and is evaluated alone."""
+
+import json
+from dataclasses import asdict
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+import torch
+
+from reasoning.embedding.config import EmbeddingConfig
+from reasoning.embedding.models import MODELS, Embedding
+from reasoning.errors import InputError
+from reasoning.graph import Vocabulary
+from reasoning.kg.dataset import Dataset, graph_of
+from reasoning.training.checkpoint import (
+    MODEL_FILE,
+    Checkpoint,
+    load_checkpoint,
+    save_checkpoint,
+    under_prefix,
+    with_prefix,
+)
+from reasoning.training.config import override
+
+_KIND = "knowledge-graph model"
+_UNFITTED = np.zeros(0)
+
+
+class Trained(NamedTuple):
+    model: Embedding
+    dataset: Dataset
+    calibration: np.ndarray = _UNFITTED  # of answers to queries
+    classifier: np.ndarray = _UNFITTED  # of whole triples
+
+
+def save_trained(trained: Trained, folder: Path) -> None:
+    model, dataset, calibration, classifier = trained
+    graph = dataset.graph
+    # Not in the description, because safetensors limits its header to 100 MB.
+    texts = json.dumps([graph.node_vocabulary.labels, graph.edge_vocabulary.labels, dataset.labels])
+    splits = {"train": dataset.train, **dataset.held}
+    arrays = {
+        "texts": np.frombuffer(bytearray(texts, "ascii"), np.uint8),
+        "calibration": calibration,
+        "classifier": classifier,
+        **{f"triples.{name}": triples.astype(np.int32) for name, triples in splits.items()},
+    }
+    tensors = {name: torch.from_numpy(array) for name, array in arrays.items()}
+    checkpoint = Checkpoint(
+        tensors | with_prefix("model", model.state_dict()), asdict(model.config)
+    )
+    save_checkpoint(folder / MODEL_FILE, _KIND, checkpoint)
+
+
+def load_trained(path: Path, device: torch.device) -> Trained:
+    tensors, settings, _ = load_checkpoint(path, _KIND)
+    try:
+        entities, relations, labels = json.loads(tensors["texts"].numpy().tobytes())
+        held = {name: t.long().numpy() for name, t in under_prefix("triples", tensors).items()}
+        graph = graph_of(held.pop("train"), Vocabulary(entities), Vocabulary(relations))
+        config = override(EmbeddingConfig(), settings)
+        model = MODELS[config.model](config, graph)
+        model.load_state_dict(under_prefix("model", tensors), assign=True)
+        return Trained(
+            model.to(device).eval().requires_grad_(False),
+            Dataset(graph, held, labels),
+            tensors["calibration"].numpy(),
+            tensors["classifier"].numpy(),
+        )
+    except (KeyError, TypeError, ValueError, RuntimeError) as error:
+        raise InputError(f"{path}: the checkpoint's parts do not fit together") from error
+
+
+def load_weights(model: Embedding, path: Path) -> None:
+    model.load_state_dict(under_prefix("model", load_checkpoint(path, _KIND).tensors))

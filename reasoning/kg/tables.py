@@ -1,0 +1,71 @@
+"""The rows of a text table, with their line numbers. Every cell stays text."""
+
+import csv
+import re
+from collections.abc import Iterator
+from itertools import chain
+from pathlib import Path
+
+from reasoning.errors import InputError
+
+MAX_LINE_CHARACTERS = 100_000
+_QUOTED = re.compile(r'"((?:[^"]|"")*)"')
+
+Row = tuple[int, list[str]]
+
+
+def read_lines(path: Path) -> Iterator[str]:
+    try:
+        with path.open(encoding="utf-8-sig") as file:
+            for number, line in enumerate(iter(lambda: file.readline(MAX_LINE_CHARACTERS), ""), 1):
+                if len(line) == MAX_LINE_CHARACTERS:
+                    raise InputError(f"{path}:{number}: over {MAX_LINE_CHARACTERS:,} characters")
+                if "\0" in line:
+                    raise UnicodeError
+                yield line
+    except UnicodeError as error:
+        raise InputError(f"{path}: not UTF-8 text; save it as CSV or TSV in UTF-8") from error
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}") from error
+
+
+def read_rows(path: Path) -> Iterator[Row]:
+    """Without blank rows, and without spaces around cells or empty cells at the end."""
+    lines, start = read_lines(path), []
+    for line in lines:
+        start.append(line)
+        if line.strip():
+            break
+    first = start[-1] if start else ""
+    if stated := re.fullmatch(r"sep=(.)\n", first):  # as Excel reads it
+        first, start[-1] = stated[1], "\n"
+    for number, cells in _split(path, chain(start, lines), first):
+        cells = list(map(str.strip, cells))
+        while cells and not cells[-1]:
+            cells.pop()
+        if cells:
+            yield number, cells
+
+
+def _split(path: Path, lines: Iterator[str], first: str) -> Iterator[Row]:
+    separator = max("\t;,|", key=_QUOTED.sub("", first).count)
+    if "\t" in first or separator not in first:
+        # Tabs or spaces. Here a quote is a character of the name, unless it wraps a whole cell.
+        between = "\t" if "\t" in first else None
+        for number, line in enumerate(lines, 1):
+            cells = line.split(between)
+            yield number, list(map(_unquoted, cells)) if '"' in line else cells
+        return
+    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
+    number = 1
+    try:
+        for cells in reader:
+            yield number, cells
+            number = reader.line_num + 1
+    except csv.Error as error:
+        raise InputError(f"{path}:{number}: a quote is misplaced ({error})") from error
+
+
+def _unquoted(cell: str) -> str:
+    match = _QUOTED.fullmatch(cell.strip())
+    return match[1].replace('""', '"') if match else cell

@@ -1,0 +1,1 @@
+"""kg-reason and its subcommands."""

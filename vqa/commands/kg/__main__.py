@@ -1,0 +1,5 @@
+"""For `torchrun -m vqa.commands.kg`."""
+
+from vqa.commands.kg.main import main
+
+raise SystemExit(main())
