@@ -34,6 +34,7 @@ class EmbeddingConfig:
     samples: int = _setting(1024, "sampled negatives, shared by a step's queries")
     loss: str = _setting("softmax", "the latter two need samples", "softmax margin logistic")
     margin: float = _setting(4.0, "of the margin loss")
+    norm: int = _setting(2, "of TransE's distance: 1 fits more, and 2 is much faster")
     reciprocal: bool = _setting(True, "learn a second vector for each relation, read backwards")
     n3: float = _setting(0.0, "weight of the cubed norm of a triple's vectors")
     l2: float = _setting(0.0, "weight of their squared norm")
@@ -59,6 +60,8 @@ class EmbeddingConfig:
                 raise InputError(f"{name} must be above 0")
         if self.dimension % 2 or not 2 <= self.dimension <= MAX_DIMENSION:
             raise InputError(f"dimension must be an even number from 2 to {MAX_DIMENSION}")
+        if self.norm not in (1, 2):
+            raise InputError("norm must be 1 or 2")
         if self.dropout >= 1:
             raise InputError("dropout must be below 1")
         if self.negatives == "all" and self.loss != "softmax":

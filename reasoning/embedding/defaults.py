@@ -28,7 +28,7 @@ _BY_MODEL: dict[str, Settings] = {
     },
     "transe": {"epochs": 25, "learning_rate": 0.05, "initial_scale": 0.02},
     "murp": {"dimension": 256, "epochs": 30, "dropout": 0.1},
-    "conve": _ADAMW | {"dimension": 128},
+    "conve": _ADAMW | {"n3": 0.003},
     "ntn": _ADAMW
     | {"dimension": 48, "epochs": 30, "learning_rate": 0.08, "l2": 0.003, "dropout": 0.3},
     "ermlp": _ADAMW | {"dimension": 128, "dropout": 0.2, "initial_scale": 0.3, "samples": 256},
@@ -47,9 +47,9 @@ _WHEN_DENSE: dict[str, Settings] = {
         "batch_size": 1024,
     },
     "rescal": {"dimension": 96, "n3": 0.02, "l2": 0.01, "dropout": 0, "initial_scale": 0.02},
-    "transe": {"epochs": 40, "learning_rate": 0.1, "n3": 0.01, "l2": 0.01},
+    "transe": {"epochs": 40, "learning_rate": 0.1, "norm": 1, "dimension": 128, "l2": 0.01},
     "murp": {"epochs": 40, "learning_rate": 0.4, "n3": 0.003, "dropout": 0.2, "initial_scale": 0.3},
-    "conve": {"n3": 0.001, "dropout": 0.1, "batch_size": 128},
+    "conve": {"dimension": 128, "n3": 0.001, "dropout": 0.1, "batch_size": 128},
     "ntn": {"learning_rate": 0.01, "l2": 0, "dropout": 0.5},
     "ermlp": {"learning_rate": 0.02, "initial_scale": 0.1},
 }
@@ -80,6 +80,9 @@ def choose_config(facts: FactIndex, given: Mapping[str, Any]) -> EmbeddingConfig
         chosen["learning_rate"] = 0.01 if given["optimiser"] == "adamw" else 0.1
 
     epochs = min(config.epochs, max(4, _MOST_QUERIES // queries))
+    if epochs < config.epochs and config.optimiser == "adagrad":
+        # Adagrad's first steps are mostly noise, and a short run has no time to undo large ones.
+        chosen["learning_rate"] = round(config.learning_rate * min(1, epochs / 25) ** 1.5, 4)
     chosen["epochs"] = int(max(epochs, _LEAST_STEPS // -(-queries // config.batch_size)))
     chosen["dimension"] = min(config.dimension, 2 ** max(5, int(np.log2(_MOST_NUMBERS / entities))))
     return override(EmbeddingConfig(), {**chosen, **given})

@@ -57,6 +57,12 @@ def test_formulas(name):
     )
 
 
+def test_transe_in_the_1_norm():
+    model = make("transe", norm=1)
+    h, t, r = *model.entities.weight[:2], model.relations.weight[0]
+    assert model.scores(*torch.tensor([[0], [0]]))[0, 1] == pytest.approx(-(h + r - t).abs().sum())
+
+
 def test_the_command_offers_every_model():
     assert EmbeddingConfig.__dataclass_fields__["model"].metadata["choices"] == list(MODELS)
 

@@ -12,20 +12,19 @@ _FARTHEST = 7.0  # from the origin; beyond it float32 cannot tell neighbours apa
 
 
 class TransE(Embedding):
-    """-|h + r - t| (Bordes et al. 2013)"""
+    """-|h + r - t|, in the 1-norm or the 2-norm (Bordes et al. 2013)"""
 
     is_dot_product = False
     floats_per_score = 3
 
     def query(self, head: Tensor, relation: Tensor) -> Tensor:
-        moved = head + relation
-        return torch.cat([-2 * moved, _squares(moved), torch.ones_like(moved[:, :1])], dim=1)
-
-    def target(self, tail: Tensor) -> Tensor:
-        return torch.cat([tail, torch.ones_like(tail[:, :1]), _squares(tail)], dim=1)
+        return head + relation
 
     def match(self, queries: Tensor, targets: Tensor) -> Tensor:
-        return -dot(queries, targets).clamp(min=_NEAR).sqrt()
+        if self.config.norm == 1:
+            return -torch.cdist(queries, targets, p=1)
+        squares = _squares(queries) + _squares(targets).mT + dot(-2 * queries, targets)
+        return -squares.clamp(min=_NEAR).sqrt()
 
 
 class MuRP(Embedding):
@@ -63,7 +62,7 @@ class MuRP(Embedding):
 
 
 def _squares(vectors: Tensor) -> Tensor:
-    return vectors.square().sum(dim=1, keepdim=True)
+    return vectors.square().sum(dim=-1, keepdim=True)
 
 
 def _lift(tangent: Tensor) -> tuple[Tensor, Tensor]:
