@@ -41,6 +41,7 @@ class EmbeddingConfig:
     dropout: float = _setting(0.0, "on a query's vectors")
     relation_weight: float = _setting(0.0, "weight of also learning to predict the relation")
     initial_scale: float = _setting(1e-3, "spread of the first vectors")
+    start_alike: bool = _setting(False, "at first, every relation means 'is like'")
     seed: int = _setting(0, "of all that is random but the split")
 
     def __post_init__(self) -> None:

@@ -57,6 +57,7 @@ _TRILINEAR_MODELS = ("complex", "cp", "distmult", "hole", "rgcn")
 _DENSE = 0.05  # triples for each ordered pair of entities
 # Scores in an epoch against all entities: where that gets slow, and where too slow.
 _MEDIUM, _LARGE = 1e8, 3e9
+_VAST = 300_000  # entities
 _MOST_NUMBERS = 1.3e8  # in all entities' vectors: 1 GB with the optimiser's
 _LEAST_STEPS, _MOST_QUERIES = 100, 5e6  # in a run
 
@@ -83,6 +84,9 @@ def choose_config(facts: FactIndex, given: Mapping[str, Any]) -> EmbeddingConfig
     if epochs < config.epochs and config.optimiser == "adagrad":
         # Adagrad's first steps are mostly noise, and a short run has no time to undo large ones.
         chosen["learning_rate"] = round(config.learning_rate * min(1, epochs / 25) ** 1.5, 4)
+    if entities > _VAST and model in ("complex", "distmult"):
+        # From random relations, so many entities take epochs to begin to agree.
+        chosen |= {"start_alike": True} | ({} if "optimiser" in given else {"learning_rate": 0.1})
     chosen["epochs"] = int(max(epochs, _LEAST_STEPS // -(-queries // config.batch_size)))
     chosen["dimension"] = min(config.dimension, 2 ** max(5, int(np.log2(_MOST_NUMBERS / entities))))
     return override(EmbeddingConfig(), {**chosen, **given})

@@ -130,3 +130,11 @@ def test_a_large_graph_takes_sparse_steps_and_learns(towns):
     model = kg.train(towns, dimension=32, negatives="local", samples=12, batch_size=12, epochs=8)
     assert model.trained.model.entities.sparse
     assert model.evaluate(side="tail")["mrr"] > 0.7
+
+
+@pytest.mark.parametrize("name", ["complex", "distmult"])
+def test_relations_can_start_as_likeness(name):
+    config = EmbeddingConfig(name, dimension=4, start_alike=True)
+    model, vector = MODELS[name](config, GRAPH).initialise(), torch.tensor([[1.0, 2, 3, 4]])
+    moved = model.query(vector, model.relations.weight[:1])
+    torch.testing.assert_close(moved, vector, atol=0.05, rtol=0)

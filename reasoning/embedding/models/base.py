@@ -47,7 +47,13 @@ class Embedding(nn.Module):
         """Left to those who train, since filling a large table takes seconds."""
         for table in (self.entities, self.relations):
             nn.init.normal_(table.weight, std=self.config.initial_scale)
+        if self.config.start_alike:
+            self.relations.weight.data += self.likeness()
         return self
+
+    def likeness(self) -> Tensor:
+        """The relation that holds between entities with like vectors, where that is not 0."""
+        return torch.zeros(())
 
     def widths(self) -> tuple[int, int]:
         """Of an entity's vector, and of a relation's."""

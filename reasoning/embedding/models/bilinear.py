@@ -16,6 +16,9 @@ class DistMult(Embedding):
     def pair(self, head: Tensor, tail: Tensor) -> Tensor:
         return head * tail
 
+    def likeness(self) -> Tensor:
+        return torch.ones(())
+
 
 class CP(Embedding):
     """<h, r, t>, where an entity's first half is its head vector and the rest its tail vector."""
@@ -43,6 +46,9 @@ class ComplEx(Embedding):
     def pair(self, head: Tensor, tail: Tensor) -> Tensor:
         (a, b), (c, d) = head.chunk(2, dim=1), tail.chunk(2, dim=1)
         return torch.cat([a * c + b * d, a * d - b * c], dim=1)
+
+    def likeness(self) -> Tensor:
+        return (torch.arange(self.dimension) < self.dimension // 2).float()
 
     def squares(self, vectors: Tensor) -> Tensor:
         real, imaginary = (vectors * vectors).chunk(2, dim=1)
