@@ -40,7 +40,7 @@ def read_rows(path: Path) -> Iterator[Row]:
     if stated := re.fullmatch(r"sep=(.)\n", first):  # as Excel reads it
         first, start[-1] = stated[1], "\n"
     for number, cells in _split(path, chain(start, lines), first):
-        cells = list(map(str.strip, cells))
+        cells = [cell.replace("\xa0", " ").strip() for cell in cells]  # pasted no-break spaces
         while cells and not cells[-1]:
             cells.pop()
         if cells:

@@ -27,6 +27,7 @@ def read(tmp_path, content, name="g.csv", **layout):
     ("content", "layout"),
     [
         ("007\tlives in\tSão Paulo\nNA\tis\tnull", {}),
+        ("007\tlives\xa0in\tSão\xa0Paulo\nNA\tis\tnull", {}),
         ("\ufeff007\tlives in\tSão Paulo\r\n\r\nNA\tis\tnull\r\n", {}),
         ("\n007, lives in, São Paulo \rNA,is,null,,\r,,\r", {}),
         ('"007"\t"lives in"\t"São Paulo"\n"NA"\t"is"\t"null"\n', {}),
@@ -64,7 +65,11 @@ def test_a_bad_line_is_refused_by_its_number(tmp_path, content, message):
         read(tmp_path, content)
 
 
-NAMES = st.text(st.characters(categories=["L", "N", "P", "S", "Zs"]), min_size=1, max_size=6)
+NAMES = st.text(
+    st.characters(categories=["L", "N", "P", "S", "Zs"], exclude_characters="\xa0"),
+    min_size=1,
+    max_size=6,
+)
 
 
 @given(
