@@ -26,7 +26,7 @@ from vqa.judgement import Judged, Ranked, Weighing
 from vqa.words import Words
 
 _BATCH_ACTIONS, _BATCH_QUESTIONS = 60_000, 128
-_WINDOW = 4  # batches sorted together by length, so that little is padding
+_WINDOW = 6  # batches sorted together by length, so that little is padding
 _NEGLIGIBLE = 1e-4  # of the best answer's chance
 
 Pair = tuple[Facts, Words]
