@@ -54,10 +54,7 @@ class FactIndex:
 
     def count(self, entity: np.ndarray, relation: np.ndarray) -> np.ndarray:
         """How many triples answer each query."""
-        first, last = (
-            self._codes.searchsorted(self._code(entity, relation + n, 0)) for n in (0, 1)
-        )
-        return last - first
+        return self._start(entity, relation + 1) - self._start(entity, relation)
 
     def about(self, entity: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Likewise each entity's number, and its [n, 3] facts."""
@@ -76,11 +73,13 @@ class FactIndex:
     def _between(
         self, entity: np.ndarray, first: np.ndarray | int, last: np.ndarray | int
     ) -> tuple[np.ndarray, np.ndarray]:
-        owner, places = spans(
-            *(self._codes.searchsorted(self._code(entity, edge, 0)) for edge in (first, last))
-        )
+        owner, places = spans(self._start(entity, first), self._start(entity, last))
         is_new = (places == 0) | (self._codes[places] != self._codes[places - 1])
         return owner[is_new], places[is_new]
+
+    def _start(self, entity: np.ndarray, relation: np.ndarray | int) -> np.ndarray:
+        """The place where each query's answers begin, or would."""
+        return self._codes.searchsorted(self._code(entity, relation, 0))
 
     def _code(
         self, entity: np.ndarray, relation: np.ndarray | int, answer: np.ndarray | int

@@ -23,7 +23,6 @@ class Answers(NamedTuple):
 
     query: np.ndarray  # [answers]
     entity: np.ndarray
-    score: np.ndarray
     is_known: np.ndarray
     features: np.ndarray  # [answers, 5] for the calibration
 
@@ -60,16 +59,16 @@ def best_answers(
         )
         query += rows.start
         is_known = known.contains(np.column_stack([queries[query, :2], entity]))
-        yield Answers(query, entity, score, is_known, np.column_stack(features))
+        yield Answers(query, entity, is_known, np.column_stack(features))
 
 
 def calibrate_answers(scorer: Scorer, dataset: Dataset) -> np.ndarray:
     """Fitted to whether an answer is a validation triple, with all other facts hidden."""
     valid = dataset.held["valid"]
-    missing, hidden = FactIndex(valid, *dataset.sizes), dataset.facts("test")
     if is_seen(valid).sum() < _LEAST_TRUE:
         return np.zeros(0)
-    asked = dataset.facts("valid")
+    missing = FactIndex(valid, *dataset.sizes)
+    hidden, asked = dataset.facts("test"), dataset.facts("valid")
     count = np.clip(_CALIBRATION_SCORES // scorer.num_entities, _LEAST_QUERIES, _MOST_QUERIES)
     places = np.random.default_rng(0).permutation(asked.query_starts)[: int(count)]
     queries = asked[np.sort(places)]
