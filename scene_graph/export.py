@@ -20,9 +20,9 @@ from scene_graph.scene import (
     LOCATIONS,
     SIDEWAYS,
     WEATHER,
-    WHOLE_SCENE,
     count_objects,
     relative_boxes,
+    setting_nodes,
 )
 
 LEAST_OBJECT, LEAST_ATTRIBUTE, LEAST_RELATION = 0.08, 0.5, 0.5  # confidences
@@ -58,8 +58,9 @@ def as_gqa(scene: Graph) -> dict[str, Any]:
     if scene.canvas is None or scene.boxes is None:
         raise InputError("a scene graph needs boxes and a canvas")
     record: dict[str, Any] = {"width": round(scene.canvas[0]), "height": round(scene.canvas[1])}
-    record |= _setting(scene)
-    keys = {n: _key(scene, n) for n in _sure_objects(scene) if scene.name(n) != WHOLE_SCENE}
+    whole = setting_nodes(scene)
+    record |= _setting(scene, whole)
+    keys = {node: _key(scene, node) for node in _sure_objects(scene) if node not in whole}
     objects: dict[int, dict[str, Any]] = {}
     for node in keys:
         x0, y0, x1, y1 = map(round, scene.boxes[node].tolist())
@@ -100,9 +101,8 @@ def draw_scene(photo: Photo, scene: Graph) -> Image.Image:
     return draw(photo, boxes, list(arrows.values())[:_MOST_ARROWS], [])
 
 
-def _setting(scene: Graph) -> dict[str, str]:
+def _setting(scene: Graph, whole: list[int]) -> dict[str, str]:
     """GQA's fields for the whole scene."""
-    whole = [node for node in range(count_objects(scene)) if scene.name(node) == WHOLE_SCENE]
     fields: dict[str, str] = {}
     for statement in sorted(_sure_statements(scene, whole)):
         kind = LOCATION if statement.text in LOCATIONS else WEATHER

@@ -27,10 +27,19 @@ def count_objects(scene: Graph) -> int:
     return 0 if scene.boxes is None else int((~np.isnan(scene.boxes[:, 0])).sum())
 
 
+def setting_nodes(scene: Graph) -> list[int]:
+    """The object that stands for the whole scene, if any. A user's own may have its name."""
+    return [
+        node
+        for node, box in enumerate(relative_boxes(scene).tolist())
+        if scene.name(node) == WHOLE_SCENE
+        and box == [0, 0, 1, 1]
+        and (scene.node_keys is None or scene.node_keys[node] == WHOLE_SCENE)
+    ]
+
+
 def without_setting(scene: Graph) -> Graph:
-    """The graph less the object that stands for the whole scene."""
-    whole = scene.node_vocabulary.ids.get(WHOLE_SCENE, NO_LABEL)
-    return scene.keep_nodes(scene.node_label[:, 0] != whole)
+    return scene.keep_nodes(~np.isin(np.arange(scene.num_nodes), setting_nodes(scene)))
 
 
 def relative_boxes(scene: Graph) -> np.ndarray:

@@ -64,3 +64,9 @@ def test_quality_by_hand():
     assert quality["other relations R@20"] == 1 / 4
     assert quality["other relations mR@20"] == pytest.approx(1 / 3)
     assert quality["left and right R@100"] == 0
+
+
+def test_a_users_object_named_scene_is_not_the_setting():
+    mural = {"name": "scene", "x": 0, "y": 0, "w": 640, "h": 480, "attributes": ["painted"], "relations": []}
+    record = {"width": 640, "height": 480, "location": "indoors", "objects": {"7": mural}}
+    assert as_gqa(parse_graph(record)) == record

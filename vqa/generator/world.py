@@ -11,7 +11,7 @@ from typing import NamedTuple
 from reasoning.graph import Graph
 from reasoning.walk.plan import Filter
 from reasoning.walk.readout import Kind
-from scene_graph.scene import WHOLE_SCENE, attributes_and_relations, relative_boxes
+from scene_graph.scene import attributes_and_relations, relative_boxes, setting_nodes
 from vqa.ontology import Ontology
 from vqa.words import stems
 
@@ -69,7 +69,8 @@ def list_things(scene: Graph) -> list[Thing]:
         if subject != target:
             things[subject].links.append(Link(relation, things[target], True))
             things[target].links.append(Link(relation, things[subject], False))
-    return [thing for thing in things if thing.name != WHOLE_SCENE]
+    whole = setting_nodes(scene)
+    return [thing for node, thing in enumerate(things) if node not in whole]
 
 
 class Usage:
