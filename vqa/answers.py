@@ -3,6 +3,7 @@
 from typing import NotRequired, TypedDict
 
 from reasoning.walk.readout import Kind
+from vqa.debate import Debate
 from vqa.explanation import NO_OBJECTS, Path, explain
 from vqa.facts import short_answer
 from vqa.judgement import NO_ANSWER, Judged
@@ -24,6 +25,7 @@ class Answer(TypedDict):
     walk: str
     paths: list[Path]
     matches: list[Match]  # everything that answers, on the best answer only
+    debate: NotRequired[Debate | None]  # if asked for, on the best answer; None unless yes or no
     image: NotRequired[str | int]  # in a batch of images: the path, or else the position
     error: NotRequired[str]  # likewise: why this image could not be read
 

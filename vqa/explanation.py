@@ -36,7 +36,7 @@ def explain(judged: Judged) -> list[Explanation]:
         return [Explanation(NO_OBJECTS, [], []) for _ in judged.answers]
     if judged.weighing is None:
         return [_as_searched(judged.facts, answer) for answer in judged.answers]
-    explainer = _Explainer(judged.facts, judged.weighing)
+    explainer = Explainer(judged.facts, judged.weighing)
     return [explainer.explain(answer, not rank) for rank, answer in enumerate(judged.answers)]
 
 
@@ -46,19 +46,19 @@ def _as_searched(facts: Facts, answer: Ranked) -> Explanation:
         steps: list[Step] = []
         for action in walk:
             add_step(steps, facts, action)
-        paths += [_path(steps)] if steps else []
+        paths += [path_of(steps)] if steps else []
     return Explanation("; ".join(path["text"] for path in paths), paths, [])
 
 
-def _path(steps: list[Step], mark_faint: bool = False) -> Path:
+def path_of(steps: list[Step], mark_faint: bool = False) -> Path:
     return Path(text=in_words(steps, mark_faint), steps=steps, score=None, threshold=None)
 
 
-class _Explainer:
+class Explainer:
     def __init__(self, facts: Facts, weighing: Weighing) -> None:
         run, evidence, row = weighing
         self._arena, self._facts = facts.arena, facts
-        self._tracers = [Tracer(facts, run, row, walk) for walk in range(WALKS)]
+        self.tracers = [Tracer(facts, run, row, walk) for walk in range(WALKS)]
         self._scores = evidence.score[row].tolist()
         self._thresholds = run.scores.criteria.thresholds[row, :, 0].tolist()
         self._counted = evidence.counted[run.arenas.node_graph == row].cpu().numpy()
@@ -73,9 +73,9 @@ class _Explainer:
             traces = [tracer.trace(last) for tracer, last in finishes]
             is_misfit = any(trace.misfit is not None for trace in traces)
             is_guess = is_guess or (is_misfit and self._found < _CONTENT)
-            paths = [_path(trace.steps, is_guess) for trace in traces]
+            paths = [path_of(trace.steps, is_guess) for trace in traces]
             if answer.kind == Kind.END and is_best and finishes and not is_guess:
-                matches = matching_walks(self._tracers[0], self._facts, finishes[0][1])
+                matches = matching_walks(self.tracers[0], self._facts, finishes[0][1])
             if answer.kind == Kind.COUNT:
                 lead = f"{len(paths)} found: " if paths else "none found"
         text = _GUESS * is_guess + lead + "; ".join(path["text"] for path in paths)
@@ -83,7 +83,7 @@ class _Explainer:
 
     def _finishes(self, answer: Ranked) -> list[tuple[Tracer, np.ndarray]]:
         """For each walk to show, the mask of the actions that it may finish with."""
-        arena, first = self._arena, self._tracers[0]
+        arena, first = self._arena, self.tracers[0]
         _, target, label, _ = arena.actions
         if answer.kind <= Kind.EDGE:
             read = arena.top_label[target] if answer.kind == Kind.END else label
@@ -93,20 +93,23 @@ class _Explainer:
                 : int(answer.text) if answer.text.isdecimal() else 0
             ]
             return [(first, target == node) for node in likeliest if arena.is_entity[node]]
-        ends = self._compared(agree=(answer.text == "yes") == (answer.kind == Kind.SAME))
-        return [(tracer, target == end) for tracer, end in zip(self._tracers, ends, strict=True)]
+        ends = self.compared(agree=(answer.text == "yes") == (answer.kind == Kind.SAME))
+        return [(tracer, target == end) for tracer, end in zip(self.tracers, ends, strict=True)]
 
-    def _compared(self, agree: bool) -> tuple[int, int]:
+    def compared(self, agree: bool) -> tuple[int, int]:
         """The likeliest ends of the two walks: the same node, or different ones."""
-        first, second = (tracer.best.end_scores[: self._arena.hub] for tracer in self._tracers)
+        first, second = (tracer.best.end_scores[: self._arena.hub] for tracer in self.tracers)
         if agree:
             return (end := int((first + second).argmax())), end
         ones, others = (np.argsort(-scores, kind="stable")[:2] for scores in (first, second))
         pairs = [(one, other) for one in ones for other in others if one != other]
         return max(pairs, key=lambda pair: first[pair[0]] + second[pair[1]])
 
+    def holds(self, walk: int) -> bool:
+        return self._scores[walk] > self._thresholds[walk]
+
     def _claim(self, walk: int) -> Path:
-        trace = self._tracers[walk].trace(self._arena.actions[1] != self._arena.hub)
+        trace = self.tracers[walk].claim()
         score, threshold = self._scores[walk], self._thresholds[walk]
         steps, text = trace.steps, in_words(trace.steps)
         if score <= threshold and trace.misfit == 0:

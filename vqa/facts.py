@@ -20,7 +20,7 @@ NODE_FEATURES = 7  # an object's geometry, and how common a value is
 MIDDLE_WIDTH = 1 / 3
 # Walking back from a shared value finds what two things have in common.
 COMPARABLE = ("color", "material", "shape")
-_POSITIONS = [
+POSITIONS = [
     ("side", "left"),
     ("side", "right"),
     ("level", "top"),
@@ -130,12 +130,12 @@ def _statements(
     yield _Statements(facts, is_named.nonzero()[0], names[is_named], shares[is_named])
 
     offsets = (boxes[:, :2] + boxes[:, 2:] - 1) / 2  # of the centre, across and down
-    chances = np.zeros((objects, len(_POSITIONS)), dtype=np.float32)
+    chances = np.zeros((objects, len(POSITIONS)), dtype=np.float32)
     sides = (offsets >= 0) + np.array([0, 2])
     np.put_along_axis(chances, sides, np.minimum(1, 0.5 + 5 * abs(offsets)), axis=1)
     chances[:, -1] = abs(offsets[:, 0]) < MIDDLE_WIDTH / 2
     source, which = chances.nonzero()
-    yield _Statements(_POSITIONS, source, which, chances[source, which])
+    yield _Statements(POSITIONS, source, which, chances[source, which])
 
     implied = implications(ontology)
     is_located = not set(attributes).isdisjoint(LOCATIONS)

@@ -21,6 +21,7 @@ from scene_graph.photo import Photo, PhotoSource
 from scene_graph.scene import without_setting
 from scene_graph.sighting import NameList, Sighting
 from vqa.answers import Answer, no_answer, worded_answers
+from vqa.debate import both_sides
 from vqa.facts import Facts, gather_facts
 from vqa.model import Model, load_model, model_file
 from vqa.name_lists import Names, read_names
@@ -70,12 +71,13 @@ class Pipeline:
         return cls(load_model(model_file(model), choose_device(device), encoder), options)
 
     def __call__(
-        self, image: Source | Sequence[Source], question: str | Sequence[str], top_k: int = 5
-    ) -> Any:
+        self, image: Source | Sequence[Source], question: str | Sequence[str], top_k: int = 5,
+        *, debate: bool = False,
+    ) -> Any:  # fmt: skip
         """A list of answers, best first; or, if either argument is a list, a list of those.
 
         Two lists are taken as pairs. In a list of images, one that cannot be read gets a single
-        entry with an `error`, and the rest finish.
+        entry with an `error`, and the rest finish. `debate` adds both sides of a yes/no question.
         """
         if top_k < 1:
             raise InputError(f"top_k must be at least 1, not {top_k}")
@@ -83,7 +85,7 @@ class Pipeline:
         questions = [question_words(text) for text in (question if is_many else [question])]  # type: ignore[arg-type]
         is_batch = isinstance(image, (list, tuple)) or getattr(image, "ndim", 0) == 4
         if not is_batch or isinstance(image, Sighting):
-            answers = self._answer(image, questions, top_k)  # type: ignore[arg-type]
+            answers = self._answer(image, questions, top_k, debate)  # type: ignore[arg-type]
             return answers if is_many else answers[0]
 
         images = list(image)  # type: ignore[arg-type]
@@ -93,7 +95,9 @@ class Pipeline:
         for position, source in enumerate(images):
             name = os.fspath(source) if isinstance(source, (str, os.PathLike)) else position
             try:
-                [ranked] = self._answer(source, [questions[position if is_many else 0]], top_k)
+                [ranked] = self._answer(
+                    source, [questions[position if is_many else 0]], top_k, debate
+                )
             except ModelError:
                 raise
             except InputError as error:
@@ -154,6 +158,13 @@ class Pipeline:
             boxes = judged.facts.arena.boxes[nodes[judged.attention[nodes] >= _WORTH_A_LOOK]]
             yield gather_facts(self.sight.closer_scene(seen, words, boxes), agent.ontology)
 
-    def _answer(self, image: Source, questions: Sequence[Words], top_k: int) -> list[list[Answer]]:
+    def _answer(
+        self, image: Source, questions: Sequence[Words], top_k: int, debate: bool
+    ) -> list[list[Answer]]:
+        agent, results = self.model.agent, []
         pairs = zip(self.facts(image, questions), questions, strict=True)
-        return list(map(worded_answers, judge(self.model.agent, pairs, top_k), questions))
+        for judged, words in zip(judge(agent, pairs, top_k), questions, strict=True):
+            results.append(answers := worded_answers(judged, words))
+            if debate:
+                answers[0]["debate"] = both_sides(judged, words, agent.ontology)
+        return results

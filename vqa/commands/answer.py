@@ -33,6 +33,9 @@ def main(argv: Sequence[str] | None = None) -> int:
     parser.add_argument("questions", nargs="+", metavar="question", help="each one in quotes")
     parser.add_argument("--image-id", metavar="ID", help="which graph of a file that holds several")
     parser.add_argument("--explain", action="store_true", help="add the confidence and the walk")
+    parser.add_argument(
+        "--debate", action="store_true", help="add what speaks for a yes/no question, and against"
+    )
     parser.add_argument("--draw", type=Path, metavar="OUT.png", help="draw the walks on the photo")
     parser.add_argument(
         "--top-k", type=positive, default=1, metavar="K", help="give the K best answers"
@@ -106,7 +109,7 @@ def _results(
     pipeline = load_pipeline(args)
     for image_id, image in images:
         try:
-            answers = pipeline(image, args.questions, args.top_k)
+            answers = pipeline(image, args.questions, args.top_k, debate=args.debate)
         except InputError as error:
             if not is_many or isinstance(error, ModelError):
                 raise
@@ -130,6 +133,10 @@ def _print(result: dict[str, Any], args: Namespace, is_many: bool) -> None:
         lines = [result["answer"]]
     for rank, line in enumerate(lines):
         print(f"{lead}{'  ' * (rank > 0)}{line}", flush=True)
+    for side, case in (result.get("debate") or {}).items():
+        print(f"{lead}  {side}: {case['text']}", flush=True)
+    if args.debate and not result["debate"]:
+        log.warning("%r is not debated, since its answer is not yes or no", result["question"])
     if result["score"] < UNSURE and not args.explain and args.top_k == 1:
         log.warning("%s%r is a guess (confidence %.2f)", lead, result["answer"], result["score"])
 
