@@ -128,6 +128,10 @@ class Graph:
         for (source, target), kind in zip(self.edge_index.T, self.edge_type, strict=True):
             yield self.name(source), self.edge_vocabulary[kind], self.name(target)
 
+    def id_triples(self) -> np.ndarray:
+        """[edges, 3] source, type and target."""
+        return np.column_stack([self.edge_index[0], self.edge_type, self.edge_index[1]])
+
     def keep_edges(self, keep: np.ndarray) -> Graph:
         """The graph with only the edges where the [edges] mask is True."""
         confidence = None if self.edge_confidence is None else self.edge_confidence[keep]

@@ -1,64 +1,46 @@
 """An embedding's settings. Each field is an option of `kg-reason train`."""
 
-from dataclasses import dataclass, field
-from typing import Any
+from dataclasses import dataclass
 
 from reasoning.errors import InputError
+from reasoning.training.config import check_settings, setting
 
+EMBEDDINGS = "complex cp rescal transe distmult hole ntn ermlp conve murp rgcn".split()
 MAX_DIMENSION = 8192
-
-
-def _setting(default: Any, text: str, choices: str = "") -> Any:
-    return field(default=default, metadata={"help": text, "choices": choices.split()})
 
 
 @dataclass(frozen=True)
 class EmbeddingConfig:
-    model: str = _setting(
-        "complex",
-        "the scoring function",
-        "complex cp rescal transe distmult hole ntn ermlp conve murp rgcn",
-    )
-    dimension: int = _setting(256, "real numbers in an entity's vector")
-    epochs: int = _setting(40, "passes over the triples, at most")
-    patience: int = _setting(5, "stop after so many validations without gain; 0 never stops")
-    batch_size: int = _setting(1024, "queries in a step")
-    answers: int = _setting(32, "of a query in one step; fewer is slower, and steadier")
-    optimiser: str = _setting("adagrad", "how a step is taken", "adagrad adamw")
-    learning_rate: float = _setting(0.1, "at its peak")
-    negatives: str = _setting(
+    model: str = setting("complex", "the scoring function", " ".join(EMBEDDINGS))
+    dimension: int = setting(256, "real numbers in an entity's vector")
+    epochs: int = setting(40, "passes over the triples, at most")
+    patience: int = setting(5, "stop after so many validations without gain; 0 never stops")
+    batch_size: int = setting(1024, "queries in a step")
+    answers: int = setting(32, "of a query in one step; fewer is slower, and steadier")
+    optimiser: str = setting("adagrad", "how a step is taken", "adagrad adamw")
+    learning_rate: float = setting(0.1, "at its peak")
+    negatives: str = setting(
         "all",
         "every entity, or a sample under the local closed-world, closed-world or typed assumption",
         "all local closed typed",
     )
-    samples: int = _setting(1024, "sampled negatives, shared by a step's queries")
-    loss: str = _setting("softmax", "the latter two need samples", "softmax margin logistic")
-    margin: float = _setting(4.0, "of the margin loss")
-    norm: int = _setting(2, "of TransE's distance: 1 fits more, and 2 is much faster")
-    reciprocal: bool = _setting(True, "learn a second vector for each relation, read backwards")
-    n3: float = _setting(0.0, "weight of the cubed norm of a triple's vectors")
-    l2: float = _setting(0.0, "weight of their squared norm")
-    dropout: float = _setting(0.0, "on a query's vectors")
-    relation_weight: float = _setting(0.0, "weight of also learning to predict the relation")
-    initial_scale: float = _setting(1e-3, "spread of the first vectors")
-    start_alike: bool = _setting(False, "at first, every relation means 'is like'")
-    seed: int = _setting(0, "of all that is random but the split")
+    samples: int = setting(1024, "sampled negatives, shared by a step's queries")
+    loss: str = setting("softmax", "the latter two need samples", "softmax margin logistic")
+    margin: float = setting(4.0, "of the margin loss")
+    norm: int = setting(2, "of TransE's distance: 1 fits more, and 2 is much faster")
+    reciprocal: bool = setting(True, "learn a second vector for each relation, read backwards")
+    n3: float = setting(0.0, "weight of the cubed norm of a triple's vectors")
+    l2: float = setting(0.0, "weight of their squared norm")
+    dropout: float = setting(0.0, "on a query's vectors")
+    relation_weight: float = setting(0.0, "weight of also learning to predict the relation")
+    initial_scale: float = setting(1e-3, "spread of the first vectors")
+    start_alike: bool = setting(False, "at first, every relation means 'is like'")
+    seed: int = setting(0, "of all that is random but the split")
 
     def __post_init__(self) -> None:
-        for name, setting in self.__dataclass_fields__.items():
-            choices, value = setting.metadata["choices"], getattr(self, name)
-            if choices and value not in choices:
-                raise InputError(f"{name} must be one of {', '.join(choices)}, not {value!r}")
-        for name in (
-            "epochs",
-            "batch_size",
-            "answers",
-            "samples",
-            "learning_rate",
-            "initial_scale",
-        ):
-            if getattr(self, name) <= 0:
-                raise InputError(f"{name} must be above 0")
+        check_settings(
+            self, "epochs", "batch_size", "answers", "samples", "learning_rate", "initial_scale"
+        )
         if self.dimension % 2 or not 2 <= self.dimension <= MAX_DIMENSION:
             raise InputError(f"dimension must be an even number from 2 to {MAX_DIMENSION}")
         if self.norm not in (1, 2):

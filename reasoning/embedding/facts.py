@@ -16,11 +16,32 @@ def backwards(triples: np.ndarray, num_relations: int) -> np.ndarray:
     return np.column_stack([triples[:, 2], inverse, triples[:, 0]])
 
 
+def forwards(triples: np.ndarray, num_relations: int) -> np.ndarray:
+    """Each as the graph would hold it."""
+    return np.where(triples[:, 1:2] >= num_relations, backwards(triples, num_relations), triples)
+
+
+def both_ways(triples: np.ndarray, num_relations: int) -> np.ndarray:
+    return np.concatenate([triples, backwards(triples, num_relations)])
+
+
 def spans(starts: np.ndarray, ends: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """For every place in every range: the range's number, and the place."""
     sizes = ends - starts
     owner = np.repeat(np.arange(len(sizes)), sizes)
     return owner, np.arange(len(owner)) + (ends - sizes.cumsum())[owner]
+
+
+def find(keys: np.ndarray, wanted: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """For every match in the sorted keys: which of the wanted it is, and its place."""
+    return spans(keys.searchsorted(wanted), keys.searchsorted(wanted, "right"))
+
+
+def is_in(keys: np.ndarray, wanted: np.ndarray) -> np.ndarray:
+    """Whether each is among the sorted keys."""
+    if not len(keys):
+        return np.zeros(len(wanted), dtype=bool)
+    return keys.take(keys.searchsorted(wanted), mode="clip") == wanted
 
 
 class FactIndex:
@@ -42,10 +63,12 @@ class FactIndex:
         query, answer = np.divmod(self._codes[places], self.num_entities)
         return np.column_stack([*np.divmod(query, 2 * self.num_relations), answer])
 
+    def distinct(self) -> np.ndarray:
+        """[n, 3] every fact once, in order."""
+        return self[np.flatnonzero(np.diff(self._codes, prepend=-1))]
+
     def contains(self, triples: np.ndarray) -> np.ndarray:
-        codes = self._code(*triples[:, :3].T)
-        places = self._codes.searchsorted(codes).clip(max=len(self) - 1)
-        return (self._codes[places] == codes) & is_seen(triples)
+        return is_in(self._codes, self._code(*triples[:, :3].T)) & is_seen(triples)
 
     def answers(self, entity: np.ndarray, relation: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Each query's number once for each of its distinct answers, and those answers."""

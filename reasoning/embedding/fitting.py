@@ -11,6 +11,7 @@ from reasoning.embedding.facts import FactIndex
 from reasoning.embedding.models import MODELS, RGCN, Embedding
 from reasoning.embedding.objective import Objective
 from reasoning.embedding.ranking import two_sided_mrr
+from reasoning.embedding.scorer import Scorer
 from reasoning.graph import Graph
 from reasoning.training.loop import LoopConfig, Validation, train
 
@@ -25,7 +26,7 @@ def new_model(config: EmbeddingConfig, graph: Graph, device: torch.device) -> Em
 
 
 def validation_by_mrr(
-    model: Embedding, valid: np.ndarray, known: FactIndex, keep: Callable[[], None]
+    model: Scorer, valid: np.ndarray, known: FactIndex, keep: Callable[[], None]
 ) -> Validation:
     count = max(int(_VALIDATION_SCORES / model.num_entities), _LEAST_VALIDATED)
     sample = np.random.default_rng(0).permutation(valid)[:count]

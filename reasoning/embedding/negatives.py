@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from reasoning.embedding.facts import FactIndex, backwards, spans
+from reasoning.embedding.facts import FactIndex, backwards, find
 
 
 class Negatives(NamedTuple):
@@ -47,5 +47,5 @@ def _known_pairs(
     asked, edge, _ = backwards(about, facts.num_relations).T
     keys, wanted = edge * facts.num_entities + asked, relation * facts.num_entities + entity
     order = keys.argsort()
-    row, places = spans(*(keys[order].searchsorted(wanted, side) for side in ("left", "right")))
+    row, places = find(keys[order], wanted)
     return row, column[order[places]]

@@ -38,7 +38,7 @@ class _Step(NamedTuple):
 class Objective:
     def __init__(self, model: Embedding, facts: FactIndex) -> None:
         self._model, self._config, self._facts = model, model.config, facts
-        self._device = model.entities.weight.device
+        self._device = model.device
         config = model.config
         self.batches = Batches(facts, config.batch_size, config.answers, config.seed)
         self._workspace: Tensor | None = None

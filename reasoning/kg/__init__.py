@@ -6,11 +6,12 @@ from typing import TYPE_CHECKING, Any
 from reasoning.errors import InputError
 
 if TYPE_CHECKING:
+    from reasoning.kg.listing import mine_rules
     from reasoning.kg.reasoner import Reasoner, load
     from reasoning.kg.training import train
 
-__all__ = ["InputError", "Reasoner", "load", "train"]
-_HOMES = {"Reasoner": "reasoner", "load": "reasoner", "train": "training"}
+__all__ = ["InputError", "Reasoner", "load", "mine_rules", "train"]
+_HOMES = {"Reasoner": "reasoner", "load": "reasoner", "mine_rules": "listing", "train": "training"}
 
 
 def __getattr__(name: str) -> Any:

@@ -4,6 +4,7 @@ import numpy as np
 
 from reasoning.embedding.facts import FactIndex, backwards, is_seen
 from reasoning.embedding.scorer import Scorer, score_queries, score_triples
+from reasoning.explainer import Explainer, Judging
 from reasoning.kg.dataset import Dataset
 from reasoning.kg.logistic import fit_logistic_by_group, logits
 
@@ -31,7 +32,8 @@ def plausibility(
 def fit_classifier(scorer: Scorer, dataset: Dataset) -> np.ndarray:
     """[relations, features + 1] weights. Empty if validation has too little to fit to."""
     examples = labelled(dataset, "valid")
-    examples = np.random.default_rng(0).permutation(examples[is_seen(examples)])[:_MOST_FITTED]
+    most = _MOST_FITTED // (1 if isinstance(scorer, Judging) else scorer.effort)
+    examples = np.random.default_rng(0).permutation(examples[is_seen(examples)])[:most]
     features = _features(scorer, dataset.trained, examples[:, :3])
     return fit_logistic_by_group(features, examples[:, 3], examples[:, 1], scorer.num_relations)
 
@@ -79,18 +81,26 @@ def _corrupted(triples: np.ndarray, dataset: Dataset) -> np.ndarray:
 
 def _features(scorer: Scorer, facts: FactIndex, triples: np.ndarray) -> np.ndarray:
     """[triples, 8] each way: the answer's log-share and score; how many are known, and if none."""
+    if isinstance(scorer, Judging):
+        return scorer.triple_features(triples)
     rivals = None
-    if scorer.num_entities > _MOST_RIVALS:
+    if scorer.num_entities > _MOST_RIVALS and not isinstance(scorer, Explainer):
         rivals = np.random.default_rng(0).choice(scorer.num_entities, _MOST_RIVALS, replace=False)
     columns = []
     for way in (triples, backwards(triples, scorer.num_relations)):
         keys, which = np.unique(way[:, 1] * scorer.num_entities + way[:, 0], return_inverse=True)
         queries = np.column_stack(np.divmod(keys, scorer.num_entities)[::-1])
-        totals = np.empty(len(queries), dtype=np.float32)
+        totals, own = (np.empty(len(part), dtype=np.float32) for part in (queries, triples))
+        order = which.argsort()
+        starts = which[order].searchsorted(np.arange(len(queries) + 1))
         for rows, scores in score_queries(scorer, queries, rivals):
             totals[rows] = scores.logsumexp(dim=1).cpu().numpy()
-        own, total = score_triples(scorer, way), totals[which]
+            if rivals is None:
+                here = order[starts[rows.start] : starts[rows.start + len(scores)]]
+                own[here] = scores[which[here] - rows.start, way[here, 2]].cpu().numpy()
+        total = totals[which]
         if rivals is not None:
+            own = score_triples(scorer, way)
             total = np.logaddexp(own, total + np.log(scorer.num_entities / _MOST_RIVALS))
         count = facts.count(*queries.T)[which]
         columns += [own - total, own, np.log1p(count), count == 0]

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 import torch
 
-from reasoning.embedding.facts import FactIndex, backwards, is_seen
+from reasoning.embedding.facts import FactIndex, forwards, is_seen
 from reasoning.embedding.scorer import Scorer, score_queries
 from reasoning.kg.dataset import Dataset
 from reasoning.kg.logistic import fit_logistic, logits
@@ -70,7 +70,7 @@ def calibrate_answers(scorer: Scorer, dataset: Dataset) -> np.ndarray:
     missing = FactIndex(valid, *dataset.sizes)
     hidden, asked = dataset.facts("test"), dataset.facts("valid")
     count = np.clip(_CALIBRATION_SCORES // scorer.num_entities, _LEAST_QUERIES, _MOST_QUERIES)
-    places = np.random.default_rng(0).permutation(asked.query_starts)[: int(count)]
+    places = np.random.default_rng(0).permutation(asked.query_starts)[: int(count) // scorer.effort]
     queries = asked[np.sort(places)]
     features, truths = [], []
     for answers in best_answers(scorer, hidden, queries, _CALIBRATED_ANSWERS):
@@ -89,9 +89,7 @@ def likeliest_missing(
     queries = queries[queries[:, 1].argsort(kind="stable")]
     parts, unsorted = [], 0
     for answers in best_answers(scorer, known, queries, min(count, _CALIBRATED_ANSWERS)):
-        found = _triples(queries, answers)
-        is_backward = found[:, 1] >= relations
-        found[is_backward] = backwards(found[is_backward], relations)
+        found = forwards(_triples(queries, answers), relations)
         parts.append((found, answers.log_odds(calibration)))
         if (unsorted := unsorted + len(found)) > max(count, _UNSORTED):
             parts, unsorted = [_best_distinct(parts, count)], 0

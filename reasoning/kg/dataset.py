@@ -14,7 +14,7 @@ from reasoning.embedding.facts import UNSEEN, FactIndex
 from reasoning.errors import InputError
 from reasoning.graph import Graph, Vocabulary
 from reasoning.kg.columns import Layout
-from reasoning.kg.reading import Data, Records, find_file, is_path, read_labels
+from reasoning.kg.reading import Data, Records, find_file, folder_of, is_path, read_labels
 from reasoning.kg.splitting import HELD_SHARE, distinct_rows, hold_out
 
 log = logging.getLogger(__name__)
@@ -31,6 +31,7 @@ class Dataset:
     # "valid_labelled" and "test_labelled", if any, have 1 or 0 in a fourth column.
     held: dict[str, np.ndarray]
     labels: dict[str, str] = field(default_factory=dict)  # readable names of ids
+    attributes: list[str] = field(default_factory=list)  # names of the graph's literals
 
     @property
     def sizes(self) -> tuple[int, int]:
@@ -38,7 +39,7 @@ class Dataset:
 
     @cached_property
     def train(self) -> np.ndarray:
-        return triples_of(self.graph)
+        return self.graph.id_triples()
 
     @cached_property
     def trained(self) -> FactIndex:
@@ -72,6 +73,11 @@ class Dataset:
             truths.append(_TRUTHS[label.lower()])
         return np.column_stack([self.encode(triples), np.array(truths, dtype=np.int64)])
 
+    def with_train(self, triples: np.ndarray, held: dict[str, np.ndarray]) -> Dataset:
+        """With these training triples, and these parts held out as well."""
+        graph = graph_of(triples, self.graph.node_vocabulary, self.graph.edge_vocabulary)
+        return replace(self, graph=graph, held=self.held | held)
+
     def with_held(self, folder: Path, layout: Layout) -> Dataset:
         """With the folder's validation, test and labelled files in place of its own."""
         held = dict(self.held)
@@ -86,10 +92,6 @@ class Dataset:
         return replace(self, held=held)
 
 
-def triples_of(graph: Graph) -> np.ndarray:
-    return np.column_stack([graph.edge_index[0], graph.edge_type, graph.edge_index[1]])
-
-
 def graph_of(triples: np.ndarray, entities: Vocabulary, relations: Vocabulary) -> Graph:
     nodes = np.arange(len(entities))[:, None]
     return Graph(entities, relations, nodes, triples.T[::2], triples[:, 1])
@@ -99,30 +101,34 @@ def read_dataset(
     data: Data, layout: Layout, names: Path | None = None, keep_repeats: bool = False
 ) -> Dataset:
     """From a folder with its own splits, or from any one source, which is split here."""
-    folder = Path(data) if is_path(data) and Path(data).is_dir() else None
+    dataset, folder = read_whole(data, layout, names, keep_repeats), folder_of(data)
+    if lacking := [split for split in SPLITS if not (folder and find_file(folder, split))]:
+        triples, parts = hold_out(dataset.train, len(lacking))
+        if not len(parts[0]):
+            log.warning("nothing can be held out: %s", why_nothing_is_held(len(triples)))
+        dataset = dataset.with_train(triples, dict(zip(lacking, parts, strict=True)))
+    return dataset.with_held(folder, layout) if folder else dataset
+
+
+def read_whole(
+    data: Data, layout: Layout, names: Path | None = None, keep_repeats: bool = False
+) -> Dataset:
+    """One source, or a folder's training file, with nothing held out."""
+    folder = folder_of(data)
     source = find_file(folder, "train") if folder else data
     if source is None:
         raise InputError(f"{folder}: no train.txt, train.tsv, train.csv or train.nt")
     records = Records(source, layout)
     graph = _read_graph(records, str(source) if is_path(source) else "the data")
-    vocabularies = graph.node_vocabulary, graph.edge_vocabulary
-    triples = triples_of(graph)
-    if not keep_repeats and len(rows := distinct_rows(triples)[0]) < len(triples):
-        log.info("left out %d repeated triples", len(triples) - len(rows))
-        triples = triples[rows]
-
     files = [find_file(folder, f"{kind}_names") for kind in ("entity", "relation") if folder]
     labels = records.labels
     for file in filter(None, [*files, names]):
         labels |= read_labels(file)
-    held = {}
-    if lacking := [split for split in SPLITS if not (folder and find_file(folder, split))]:
-        triples, parts = hold_out(triples, len(lacking))
-        held = dict(zip(lacking, parts, strict=True))
-        if not len(parts[0]):
-            log.warning("nothing can be held out: %s", why_nothing_is_held(len(triples)))
-    dataset = Dataset(graph_of(triples, *vocabularies), held, labels)
-    return dataset.with_held(folder, layout) if folder else dataset
+    dataset = Dataset(graph, {}, labels)
+    if keep_repeats or len(rows := distinct_rows(dataset.train)[0]) == graph.num_edges:
+        return dataset
+    log.info("left out %d repeated triples", graph.num_edges - len(rows))
+    return dataset.with_train(dataset.train[rows], {})
 
 
 def why_nothing_is_held(triples: int) -> str:

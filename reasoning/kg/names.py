@@ -24,17 +24,20 @@ class Names:
 
     def find(self, text: str) -> int:
         """By id; failing that by id or label in any letter case, if only one fits."""
+        if len(found := self.find_all(text)) > 1:
+            raise InputError(f"{text!r} could be {self._listed(found)}; give the id")
+        return found[0]
+
+    def find_all(self, text: str) -> list[int]:
         if (text := str(text).strip()) in self.ids.ids:
-            return self.ids.ids[text]
+            return [self.ids.ids[text]]
         found = self._by_spelling.get(_plain(text), [])
         found = [number for number in found if self.label(number) == text] or found
-        if len(found) > 1:
-            raise InputError(f"{text!r} could be {self._listed(found)}; give the id")
         if not found:
             near = self._near(text)
             advice = f"; did you mean {self._listed(near)}?" if near else ""
             raise InputError(f"the model knows no {self._kind} {text!r}{advice}")
-        return found[0]
+        return found
 
     @cached_property
     def _by_spelling(self) -> dict[str, list[int]]:

@@ -21,6 +21,10 @@ def is_path(data: Data) -> bool:
     return isinstance(data, str | os.PathLike)
 
 
+def folder_of(data: Data) -> Path | None:
+    return Path(data) if is_path(data) and Path(data).is_dir() else None
+
+
 class Records:
     """One source's rows, each cut to `count` cells, none of them empty. It can be read once."""
 

@@ -1,5 +1,6 @@
 """A trained model as users ask it: by names, with probabilities."""
 
+import logging
 import os
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -8,20 +9,25 @@ from typing import Any, NotRequired, TypedDict
 import numpy as np
 import torch
 
+from reasoning.debate.model import Debate
 from reasoning.devices import choose_device
 from reasoning.embedding.facts import backwards
+from reasoning.embedding.models import Embedding
 from reasoning.embedding.ranking import every_relation, relation_scores
 from reasoning.errors import InputError
-from reasoning.kg.classification import plausibility
+from reasoning.explainer import Explainer
+from reasoning.kg.classification import fit_classifier, plausibility
 from reasoning.kg.columns import Layout
 from reasoning.kg.completion import best_answers, likeliest_missing
+from reasoning.kg.debating import Dispute
 from reasoning.kg.logistic import sigmoid
-from reasoning.kg.names import Names
 from reasoning.kg.paths import MAX_HOPS, follow
 from reasoning.kg.reading import Data, Records
 from reasoning.kg.reports import Report, classification_report, ranking_report, with_data
 from reasoning.kg.stored import Trained, load_trained
+from reasoning.kg.wording import Worded, Wording
 
+log = logging.getLogger(__name__)
 BLANK, BACKWARD = "?", "^"
 
 
@@ -34,6 +40,7 @@ class Fact(TypedDict):
     head_label: str
     relation_label: str
     tail_label: str
+    reasons: NotRequired[list[Worded]]  # from a model that gives them
     query: NotRequired[int]  # in a file of queries, its number from 1
 
 
@@ -44,9 +51,9 @@ def load(path: str | os.PathLike[str], device: str | None = None) -> "Reasoner":
 class Reasoner:
     def __init__(self, trained: Trained) -> None:
         self.trained, self._model, self._dataset = trained, trained.model, trained.dataset
-        graph, labels = self._dataset.graph, self._dataset.labels
-        self.entities = Names("entity", graph.node_vocabulary, labels)
-        self.relations = Names("relation", graph.edge_vocabulary, labels)
+        self._wording = Wording(self._dataset)
+        self.entities, self.relations = self._wording.entities, self._wording.relations
+        self.gives_reasons = isinstance(self._model, Explainer)
 
     def evaluate(
         self, data: Data = None, *, split: str = "test", side: str = "both", hops: int = 1,
@@ -68,7 +75,19 @@ class Reasoner:
     ) -> list[Fact]:
         """The best ways to fill the one "?"; with none, the triple's own probability."""
         query = self._encode((head, relation, tail))
-        return self._complete(np.array([query]), _positive(top_k), hide_known)[0]
+        facts = self._complete(np.array([query]), _positive(top_k), hide_known)[0]
+        if not facts and self.gives_reasons:
+            log.warning("no rule or path gives an answer to %r, %r, %r", head, relation, tail)
+        return facts
+
+    def debate(self, head: str, relation: str, tail: str) -> Dispute:
+        """The arguments for and against a triple, and the judge's verdict."""
+        model, _, _, classifier = self.trained
+        if not isinstance(model, Debate):
+            raise InputError(f"a {model.config.model} model cannot debate; train an r2d2 one")
+        if min(triple := self._encode((head, relation, tail))) < 0:
+            raise InputError(f"a debate is about a whole triple; predict fills a {BLANK}")
+        return Dispute(model, classifier, self._wording, np.array(triple))
 
     def predict_all(
         self, queries: Data, top_k: int = 10, hide_known: bool = True, *,
@@ -118,18 +137,23 @@ class Reasoner:
         model, dataset, calibration, _ = self.trained
         only = None if relation is None else self.relations.find(relation)
         found = likeliest_missing(model, dataset.known, calibration, only, _positive(top_k))
-        return self._facts(*found, len(calibration) > 0)
+        return list(filter(self._is_grounded, self._facts(*found, len(calibration) > 0)))
 
     def doubtful(self, relation: str | None = None, top_k: int = 100) -> list[Fact]:
         """The stored triples that fit the rest worst. This takes as long as training did."""
         from reasoning.kg.audit import audit
 
         only, top_k = None if relation is None else self.relations.find(relation), _positive(top_k)
-        triples, odds = audit(self.trained)
+        trained, latent = self.trained, self._embedding("doubtful")
+        if latent is not trained.model:
+            trained = Trained(
+                latent, self._dataset, classifier=fit_classifier(latent, self._dataset)
+            )
+        triples, odds = audit(trained)
         if only is not None:
             triples, odds = triples[triples[:, 1] == only], odds[triples[:, 1] == only]
         worst = odds.argsort(kind="stable")[:top_k]
-        return self._facts(triples[worst], odds[worst], len(self.trained.classifier) > 0)
+        return self._facts(triples[worst], odds[worst], len(trained.classifier) > 0)
 
     def neighbours(self, entity: str, top_k: int = 10) -> list[dict[str, Any]]:
         """The entities whose vectors are most alike, by cosine."""
@@ -150,8 +174,15 @@ class Reasoner:
     def vectors(self, relations: bool = False) -> tuple[list[str], np.ndarray]:
         """Ids, and a row for each: of the entities, or of the relations read forwards."""
         ids = (self.relations if relations else self.entities).ids.labels
-        table = self._model.relations.weight[: len(ids)] if relations else self._model.vectors()
+        model = self._embedding("vectors")
+        table = model.relations.weight[: len(ids)] if relations else model.vectors()
         return list(ids), table.detach().cpu().numpy().copy()
+
+    def _embedding(self, purpose: str) -> Embedding:
+        if not isinstance(model := getattr(self._model, "latent", self._model), Embedding):
+            name = self._model.config.model
+            raise InputError(f"a {name} model has no embedding, which is needed for {purpose}")
+        return model
 
     def _encode(self, query: Sequence[str]) -> list[int]:
         """-1 for the blank."""
@@ -175,10 +206,10 @@ class Reasoner:
         def add(
             owners: np.ndarray, triples: np.ndarray, odds: np.ndarray, fitted: np.ndarray
         ) -> None:
-            for owner, fact in zip(
-                owners, self._facts(triples, odds, len(fitted) > 0), strict=True
-            ):
-                results[owner].append(fact)
+            facts = self._facts(triples, odds, len(fitted) > 0, queries[owners, 0] < 0)
+            for owner, fact in zip(owners, facts, strict=True):
+                if queries[owner].min() >= 0 or self._is_grounded(fact):
+                    results[owner].append(fact)
 
         for column in (2, 0):
             rows = np.flatnonzero(queries[:, column] < 0)
@@ -203,13 +234,18 @@ class Reasoner:
             )
         return results
 
-    def _facts(self, triples: np.ndarray, odds: np.ndarray, is_calibrated: bool) -> list[Fact]:
-        entities, relations, known = (
-            self.entities,
-            self.relations,
-            self._dataset.known.contains(triples),
-        )
-        return [
+    def _is_grounded(self, fact: Fact) -> bool:
+        """An answer that no rule or path leads to only ties with all the others."""
+        needs_reasons = isinstance(self._model, Explainer) and self._model.needs_reasons
+        return not needs_reasons or fact["known"] or bool(fact["reasons"])
+
+    def _facts(
+        self, triples: np.ndarray, odds: np.ndarray, is_calibrated: bool,
+        is_backward: np.ndarray | None = None,
+    ) -> list[Fact]:  # fmt: skip
+        entities, relations = self.entities, self.relations
+        known = self._dataset.known.contains(triples)
+        facts = [
             Fact(
                 head=entities.ids[head], relation=relations.ids[relation], tail=entities.ids[tail],
                 probability=chance if is_calibrated else None, known=is_known,
@@ -220,6 +256,10 @@ class Reasoner:
                 triples.tolist(), sigmoid(odds).tolist(), known.tolist(), strict=True
             )
         ]  # fmt: skip
+        if isinstance(self._model, Explainer):
+            for fact, reasons in zip(facts, self._model.explain(triples, is_backward), strict=True):
+                fact["reasons"] = list(map(self._wording.reason, reasons))
+        return facts
 
 
 def _positive(top_k: int) -> int:

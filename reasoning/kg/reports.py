@@ -2,7 +2,6 @@
 
 import logging
 from dataclasses import replace
-from pathlib import Path
 from typing import Any
 
 from reasoning.embedding.facts import is_seen
@@ -17,12 +16,13 @@ from reasoning.kg.classification import (
 from reasoning.kg.columns import Layout
 from reasoning.kg.dataset import SPLITS, Dataset, why_nothing_is_held
 from reasoning.kg.paths import MAX_HOPS, rank_paths
-from reasoning.kg.reading import Data, Records, find_file, is_path
+from reasoning.kg.reading import Data, Records, find_file, folder_of
 from reasoning.kg.stored import Trained
 
 log = logging.getLogger(__name__)
 _SIDES = {"both": ("head", "tail"), "head": ("head",), "tail": ("tail",), "relation": ("relation",)}
 _PATHS = 1000
+_MOST_RELATION_QUERIES = 200_000  # triples times relations, for a model that is no embedding
 
 Report = dict[str, Any]
 
@@ -33,7 +33,7 @@ def with_data(dataset: Dataset, data: Data, layout: Layout, split: str) -> Datas
         raise InputError(f"the split is valid or test, not {split!r}")
     if data is None:
         return dataset
-    if is_path(data) and (folder := Path(data)).is_dir():
+    if folder := folder_of(data):
         if not any(find_file(folder, name) for name in ("train", split, f"{split}_labelled")):
             raise InputError(f"{folder}: no {split}.txt")
         return dataset.with_held(folder, layout)
@@ -55,6 +55,12 @@ def ranking_report(trained: Trained, split: str, side: str, hops: int) -> Report
         raise InputError(f"the side is one of {', '.join(_SIDES)}, not {side!r}")
     if not 1 <= hops <= MAX_HOPS or (hops > 1 and side != "both"):
         raise InputError(f"a path has 1 to {MAX_HOPS} hops, and is ranked from either end")
+    queries = len(triples) * model.num_relations
+    if side == "relation" and model.effort > 1 and queries > _MOST_RELATION_QUERIES:
+        raise InputError(
+            f"ranking relations takes {queries:,} queries, and a {model.config.model} model's "
+            f"limit is {_MOST_RELATION_QUERIES:,}; give fewer triples"
+        )
     if hops > 1:
         sides = {}
         filtered, raw = rank_paths(model, dataset, calibration, split, hops, _PATHS)

@@ -1,18 +1,20 @@
 """A trained model with its data, as one checkpoint, so that it answers and is evaluated alone."""
 
 import json
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
 
-from reasoning.embedding.config import EmbeddingConfig
 from reasoning.embedding.models import MODELS, Embedding
 from reasoning.errors import InputError
+from reasoning.explainer import Explainer
 from reasoning.graph import Vocabulary
+from reasoning.kg.catalogue import CONFIGS
 from reasoning.kg.dataset import Dataset, graph_of
+from reasoning.kg.models import EXPLAINERS
 from reasoning.training.checkpoint import (
     MODEL_FILE,
     Checkpoint,
@@ -27,8 +29,11 @@ _KIND = "knowledge-graph model"
 _UNFITTED = np.zeros(0)
 
 
+Model = Embedding | Explainer
+
+
 class Trained(NamedTuple):
-    model: Embedding
+    model: Model
     dataset: Dataset
     calibration: np.ndarray = _UNFITTED  # of answers to queries
     classifier: np.ndarray = _UNFITTED  # of whole triples
@@ -38,12 +43,15 @@ def save_trained(trained: Trained, folder: Path) -> None:
     model, dataset, calibration, classifier = trained
     graph = dataset.graph
     # Not in the description, because safetensors limits its header to 100 MB.
-    texts = json.dumps([graph.node_vocabulary.labels, graph.edge_vocabulary.labels, dataset.labels])
+    texts = [graph.node_vocabulary.labels, graph.edge_vocabulary.labels, dataset.labels]
     splits = {"train": dataset.train, **dataset.held}
     arrays = {
-        "texts": np.frombuffer(bytearray(texts, "ascii"), np.uint8),
+        "texts": np.frombuffer(
+            bytearray(json.dumps([*texts, *dataset.attributes]), "ascii"), np.uint8
+        ),
         "calibration": calibration,
         "classifier": classifier,
+        **({} if graph.literals is None else {"literals": graph.literals}),
         **{f"triples.{name}": triples.astype(np.int32) for name, triples in splits.items()},
     }
     tensors = {name: torch.from_numpy(array) for name, array in arrays.items()}
@@ -56,15 +64,19 @@ def save_trained(trained: Trained, folder: Path) -> None:
 def load_trained(path: Path, device: torch.device) -> Trained:
     tensors, settings, _ = load_checkpoint(path, _KIND)
     try:
-        entities, relations, labels = json.loads(tensors["texts"].numpy().tobytes())
+        entities, relations, labels, *attributes = json.loads(tensors["texts"].numpy().tobytes())
         held = {name: t.long().numpy() for name, t in under_prefix("triples", tensors).items()}
         graph = graph_of(held.pop("train"), Vocabulary(entities), Vocabulary(relations))
-        config = override(EmbeddingConfig(), settings)
-        model = MODELS[config.model](config, graph)
+        if "literals" in tensors:
+            graph = replace(graph, literals=tensors["literals"].numpy())
+        if (name := settings["model"]) not in CONFIGS:
+            raise InputError(f"{path}: a {name!r} model needs a newer release")
+        build: Any = EXPLAINERS[name][0] if name in EXPLAINERS else MODELS[name]
+        model = build(override(CONFIGS[name](), settings), graph)
         model.load_state_dict(under_prefix("model", tensors), assign=True)
         return Trained(
             model.to(device).eval().requires_grad_(False),
-            Dataset(graph, held, labels),
+            Dataset(graph, held, labels, attributes),
             tensors["calibration"].numpy(),
             tensors["classifier"].numpy(),
         )
@@ -72,5 +84,5 @@ def load_trained(path: Path, device: torch.device) -> Trained:
         raise InputError(f"{path}: the checkpoint's parts do not fit together") from error
 
 
-def load_weights(model: Embedding, path: Path) -> None:
+def load_weights(model: Model, path: Path) -> None:
     model.load_state_dict(under_prefix("model", load_checkpoint(path, _KIND).tensors))

@@ -16,27 +16,39 @@ import torch
 from reasoning import team
 from reasoning.devices import choose_device
 from reasoning.embedding.config import EmbeddingConfig
-from reasoning.embedding.defaults import choose_config
+from reasoning.embedding.facts import is_seen
 from reasoning.embedding.fitting import fit_embedding, new_model, validation_by_mrr
+from reasoning.embedding.models import Embedding
+from reasoning.errors import InputError
+from reasoning.explainer import Course
+from reasoning.kg.catalogue import ON_AN_EMBEDDING
+from reasoning.kg.choosing import choose_settings
 from reasoning.kg.classification import fit_classifier
 from reasoning.kg.columns import Layout
 from reasoning.kg.completion import calibrate_answers
 from reasoning.kg.dataset import SPLITS, Dataset, read_dataset
+from reasoning.kg.literals import with_literals
+from reasoning.kg.models import EXPLAINERS
 from reasoning.kg.reading import Data
 from reasoning.kg.reasoner import Reasoner
-from reasoning.kg.stored import Trained, load_weights, save_trained
+from reasoning.kg.stored import Model, Trained, load_trained, load_weights, save_trained
 from reasoning.training.folder import claimed
 
 log = logging.getLogger(__name__)
+_LATENT_FOLDER = "embedding"
+
+Place = str | os.PathLike[str] | None
 
 
 def train(
     data: Data,
-    output: str | os.PathLike[str] | None = None,
+    output: Place = None,
     *,
     columns: Sequence[str] = (),
     header: bool | None = None,
-    names: str | os.PathLike[str] | None = None,
+    names: Place = None,
+    literals: Place = None,
+    embedding: Place = None,
     keep_repeats: bool = False,
     device: str | None = None,
     resume: bool = False,
@@ -46,37 +58,81 @@ def train(
     place = choose_device(device)
     labels = None if names is None else Path(names)
     dataset = read_dataset(data, Layout(columns, header), labels, keep_repeats)
-    config = choose_config(dataset.trained, settings)
+    latent = None if embedding is None else _finished_embedding(Path(embedding), dataset, place)
+    config = choose_settings(dataset, settings, latent.config if latent else None)
+    if config.model == "kblrn":
+        dataset = with_literals(dataset, data, literals)
+    elif literals is not None:
+        raise InputError("only the kblrn model uses literals")
     record = {
         "data": zlib.crc32(np.ascontiguousarray(dataset.train).data),
         "config": asdict(config),
     }
     with ExitStack() as stack:
         stack.enter_context(team.joined(place))
+        if team.size() > 1 and config.model in EXPLAINERS:
+            raise InputError(f"{config.model} trains in one process; only embeddings use torchrun")
         folder = Path(stack.enter_context(TemporaryDirectory()) if output is None else output)
         stack.enter_context(claimed(folder, record, resume))
-        return Reasoner(_train(dataset, config, place, folder))
+        log.info(
+            "%d entities, %d relations; %d triples to train on, %d to validate, %d to test",
+            *dataset.sizes, len(dataset.train), *(len(dataset.held[split]) for split in SPLITS),
+        )  # fmt: skip
+        if config.model not in EXPLAINERS:
+            return Reasoner(_train_embedding(dataset, config, place, folder))
+        return Reasoner(_train_explainer(dataset, config, place, folder, latent))
 
 
-def _train(
+def _train_embedding(
     dataset: Dataset, config: EmbeddingConfig, device: torch.device, folder: Path
 ) -> Trained:
-    sizes = (len(dataset.train), *(len(dataset.held[split]) for split in SPLITS))
-    log.info(
-        "%d entities, %d relations; %d triples to train on, %d to validate, %d to test",
-        *dataset.sizes,
-        *sizes,
-    )
     trained = Trained(model := new_model(config, dataset.graph, device), dataset)
     validation = validation_by_mrr(
         model, dataset.held["valid"], dataset.known, lambda: save_trained(trained, folder)
     )
     fit_embedding(model, dataset.trained, validation, folder)
-    if team.is_leader():
-        load_weights(model, folder)
-        model.eval().requires_grad_(False)
-        trained = Trained(
-            model, dataset, calibrate_answers(model, dataset), fit_classifier(model, dataset)
-        )
-        save_trained(trained, folder)
+    if not team.is_leader():
+        return trained
+    load_weights(model, folder)
+    return _finish(model, dataset, folder)
+
+
+def _train_explainer(
+    dataset: Dataset, config: Any, device: torch.device, folder: Path, latent: Model | None
+) -> Trained:
+    build, fit = EXPLAINERS[config.model]
+    if config.model in ON_AN_EMBEDDING and latent is None:
+        (folder / _LATENT_FOLDER).mkdir(exist_ok=True)
+        latent = _train_embedding(dataset, config.embedding, device, folder / _LATENT_FOLDER).model
+    torch.manual_seed(getattr(config, "seed", 0))
+    model = build(config, dataset.graph).to(device)
+    if latent is not None:
+        model.latent = latent
+    valid = dataset.held["valid"]
+    course = Course(
+        valid[is_seen(valid)], dataset.facts("valid"), folder,
+        keep=lambda: save_trained(Trained(model, dataset), folder),
+        restore=lambda: load_weights(model, folder),
+    )  # fmt: skip
+    fit(model, course)
+    return _finish(model, dataset, folder)
+
+
+def _finish(model: Model, dataset: Dataset, folder: Path) -> Trained:
+    model.eval().requires_grad_(False)
+    fitted = calibrate_answers(model, dataset), fit_classifier(model, dataset)
+    save_trained(trained := Trained(model, dataset, *fitted), folder)
     return trained
+
+
+def _finished_embedding(path: Path, dataset: Dataset, device: torch.device) -> Embedding:
+    model, other, *_ = load_trained(path, device)
+    if not isinstance(model, Embedding):
+        raise InputError(f"{path}: a {model.config.model} model is not an embedding")
+    vocabularies = [
+        (data.graph.node_vocabulary.labels, data.graph.edge_vocabulary.labels)
+        for data in (dataset, other)
+    ]
+    if vocabularies[0] != vocabularies[1] or not np.array_equal(dataset.train, other.train):
+        raise InputError(f"{path}: this embedding was trained on other triples")
+    return model

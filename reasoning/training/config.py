@@ -1,12 +1,27 @@
 """The one configuration mechanism: frozen dataclasses, and plain data that overrides them."""
 
 from collections.abc import Mapping
-from dataclasses import fields, is_dataclass, replace
+from dataclasses import field, fields, is_dataclass, replace
 from typing import Any, TypeVar
 
 from reasoning.errors import InputError
 
 Config = TypeVar("Config", bound=Any)
+
+
+def setting(default: Any, text: str, choices: str = "") -> Any:
+    """A field that is also a command's option."""
+    return field(default=default, metadata={"help": text, "choices": choices.split()})
+
+
+def check_settings(config: Any, *positive: str) -> None:
+    """Each is one of its choices, if it has any, and those named are above 0."""
+    for part in fields(config):
+        choices, value = part.metadata.get("choices"), getattr(config, part.name)
+        if choices and value not in choices:
+            raise InputError(f"{part.name} must be one of {', '.join(choices)}, not {value!r}")
+        if part.name in positive and value <= 0:
+            raise InputError(f"{part.name} must be above 0")
 
 
 def override(config: Config, changes: Mapping[str, Any], prefix: str = "") -> Config:

@@ -42,7 +42,7 @@ def claimed(
         try:
             yield
         except InputError:
-            if is_new and not any(folder.glob("*.safetensors")):
+            if is_new and not any(folder.rglob("*.safetensors")):
                 _clear(folder, scratch)  # nothing was learned, so the corrected command must work
             raise
     finally:

@@ -121,5 +121,5 @@ def _sample_walks(arenas: Arenas, scores: Tensor, rollouts: int) -> tuple[Tensor
     )
     query = torch.arange(arenas.num_graphs, device=scores.device).repeat_interleave(rollouts)
     walkers = Walkers.start(query, arenas.hub[query], scores.new_zeros(len(query), 0))
-    walkers = walk(walkers, Exits(arenas), policy, sample, len(scores))
+    walkers = walk(walkers, Exits.of(arenas), policy, sample, len(scores))
     return walkers.actions[:, -1].view(-1, rollouts), walkers.log_prob.view(-1, rollouts)

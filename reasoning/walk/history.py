@@ -6,19 +6,20 @@ import torch
 from torch import Tensor, nn
 
 from reasoning.walk.rollouts import Options, Walkers
+from reasoning.walk.segments import pair_dots
 
 
 class HistoryPolicy(nn.Module):
-    """An action is embedded as its edge beside its target, each `embedding` wide."""
+    """An action is embedded as its edge beside its target."""
 
-    def __init__(self, embedding: int, query_width: int, width: int) -> None:
+    def __init__(self, edge_width: int, node_width: int, query_width: int, width: int) -> None:
         super().__init__()
         self.first_memory = nn.Parameter(torch.zeros(2 * width))
-        self.lstm = nn.LSTMCell(2 * embedding, width)
+        self.lstm = nn.LSTMCell(edge_width + node_width, width)
         self.intent = nn.Sequential(
-            nn.Linear(width + embedding + query_width, 2 * width),
+            nn.Linear(width + node_width + query_width, 2 * width),
             nn.ReLU(),
-            nn.Linear(2 * width, 2 * embedding),
+            nn.Linear(2 * width, edge_width + node_width),
         )
 
 
@@ -26,28 +27,31 @@ class HistoryStepper(NamedTuple):
     """The policy, bound to the embeddings of one batch."""
 
     policy: HistoryPolicy
-    nodes: Tensor  # [nodes, embedding]
-    edges: Tensor  # [actions + 1, embedding]; the last row is for REST
+    nodes: Tensor  # [nodes, node width]
+    edges: Tensor  # [edges, edge width], by an action modulo their number; so the last is REST's
     queries: Tensor  # [queries, query width]
 
     def start(self, query: Tensor, position: Tensor) -> Walkers:
         return Walkers.start(query, position, self.policy.first_memory.expand(len(query), -1))
 
     def intent(self, walkers: Walkers) -> Tensor:
-        """[walkers, 2 * embedding] the action that each would like to take."""
+        """[walkers, edge and node width] the action that each would like to take."""
         hidden, _ = walkers.memory.chunk(2, dim=1)
         here = self.nodes.index_select(0, walkers.position)
         asked = self.queries.index_select(0, walkers.query)
         return self.policy.intent(torch.cat([hidden, here, asked], dim=1))
 
     def logits(self, walkers: Walkers, options: Options) -> Tensor:
-        wanted = self.intent(walkers).index_select(0, options.walker)
-        return (wanted * self._embed(options.action, options.target).to(wanted.dtype)).sum(dim=1)
+        return self.fit(self.intent(walkers), options)
+
+    def fit(self, intent: Tensor, options: Options) -> Tensor:
+        edge, node = intent.split([self.edges.shape[1], self.nodes.shape[1]], dim=1)
+        by_edge = pair_dots(edge, self.edges, options.walker, options.action % len(self.edges))
+        if not node.shape[1]:
+            return by_edge
+        return by_edge + pair_dots(node, self.nodes, options.walker, options.target)
 
     def remember(self, walkers: Walkers) -> Tensor:
-        taken = self._embed(walkers.actions[:, -1], walkers.position)
+        edges = self.edges.index_select(0, walkers.actions[:, -1] % len(self.edges))
+        taken = torch.cat([edges, self.nodes.index_select(0, walkers.position)], dim=1)
         return torch.cat(self.policy.lstm(taken, walkers.memory.chunk(2, dim=1)), dim=1)
-
-    def _embed(self, action: Tensor, target: Tensor) -> Tensor:
-        edges = self.edges.index_select(0, action % len(self.edges))
-        return torch.cat([edges, self.nodes.index_select(0, target)], dim=1)

@@ -43,7 +43,7 @@ class Hopper(nn.Module):
         self.label = label_encoder(text_width, width)
         self.gat = ContextGat(config, node_features, match_features, is_loaded)
         self.edge = nn.Linear(width, len(Move) * embedding)
-        self.history = HistoryPolicy(embedding, width, config.history_width)
+        self.history = HistoryPolicy(embedding, embedding, width, config.history_width)
         self.is_yes_no = nn.Linear(width, 1)
         self.verdict = nn.Linear(2 * embedding, 2)
 
@@ -64,7 +64,7 @@ class Hopper(nn.Module):
         logits = self.is_yes_no(reading.summary)[:, 0].float()
         is_yes_no = logits > 0 if is_yes_no is None else is_yes_no
 
-        exits, episodes = Exits(arenas), []
+        exits, episodes = Exits.of(arenas), []
         for decides in (False, True):
             query = (is_yes_no == decides).nonzero()[:, 0].repeat_interleave(rollouts)
             if not len(query):

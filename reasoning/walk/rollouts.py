@@ -41,6 +41,13 @@ class Options(NamedTuple):
     action: Tensor
     target: Tensor
 
+    def where(self, is_kept: Tensor) -> Options:
+        rows = is_kept.nonzero()[:, 0]
+        return Options(*(field.index_select(0, rows) for field in self))
+
+    def join(self, other: Options) -> Options:
+        return Options(*map(torch.cat, zip(self, other, strict=True)))
+
 
 class Stepper(Protocol):
     def logits(self, walkers: Walkers, options: Options) -> Tensor:
@@ -54,39 +61,60 @@ class Stepper(Protocol):
 Chooser = Callable[[Walkers, Tensor, Tensor], Tensor]
 
 
+class Environment(Protocol):
+    def open_to(self, walkers: Walkers) -> Options: ...
+
+
 class Exits:
     """The actions out of each node."""
 
-    def __init__(self, arenas: Arenas) -> None:
-        values = arenas.is_value.nonzero()[:, 0]
-        source = torch.cat([arenas.source, values])
+    def __init__(self, source: Tensor, action: Tensor, target: Tensor, num_nodes: int) -> None:
         order = source.argsort(stable=True)
-        self._action = order.where(order < len(arenas.source), REST)
-        self._target = torch.cat([arenas.target, values])[order]
-        self._degree = source.bincount(minlength=arenas.num_nodes)
+        self._action, self._target = action[order], target[order]
+        self._degree = source.bincount(minlength=num_nodes)
         self._first = self._degree.cumsum(0) - self._degree
 
-    def open_to(self, position: Tensor) -> Options:
+    @classmethod
+    def of(cls, arenas: Arenas) -> Exits:
+        values = arenas.is_value.nonzero()[:, 0]
+        source, target = (torch.cat([ends, values]) for ends in (arenas.source, arenas.target))
+        action = torch.arange(len(source), device=source.device)
+        action[len(arenas.source) :] = REST
+        return cls(source, action, target, arenas.num_nodes)
+
+    def open_to(self, walkers: Walkers) -> Options:
+        return self.out_of(walkers.position)
+
+    def out_of(self, position: Tensor) -> Options:
         degree = self._degree[position]
         walker = torch.repeat_interleave(degree)
         shift = self._first[position] - (degree.cumsum(0) - degree)
-        rows = torch.arange(len(walker), device=walker.device) + shift[walker]
-        return Options(walker, self._action[rows], self._target[rows])
+        rows = torch.arange(len(walker), device=walker.device) + shift.index_select(0, walker)
+        return Options(
+            walker, self._action.index_select(0, rows), self._target.index_select(0, rows)
+        )
 
 
-def walk(walkers: Walkers, exits: Exits, policy: Stepper, choose: Chooser, steps: int) -> Walkers:
+def walk(
+    walkers: Walkers, environment: Environment, policy: Stepper, choose: Chooser, steps: int
+) -> Walkers:
     for _ in range(steps):
-        options = exits.open_to(walkers.position)
+        options = environment.open_to(walkers)
         walkers = take(walkers, options, policy.logits(walkers, options), choose)
         walkers = walkers._replace(memory=policy.remember(walkers))
     return walkers
 
 
+def log_chances(walkers: Walkers, options: Options, logits: Tensor) -> Tensor:
+    """[options] a softmax for each walker."""
+    logits = logits.float()
+    totals = scatter_logsumexp(logits[:, None], options.walker, len(walkers.query))[:, 0]
+    return logits - totals.index_select(0, options.walker)
+
+
 def take(walkers: Walkers, options: Options, logits: Tensor, choose: Chooser) -> Walkers:
     """One decision."""
-    count, logits = len(walkers.query), logits.float()
-    totals = scatter_logsumexp(logits[:, None], options.walker, count)[:, 0]
-    log_probs = logits - totals.index_select(0, options.walker)
+    count, log_probs = len(walkers.query), log_chances(walkers, options, logits)
     entropy = sum_by(-log_probs.clamp(min=-50).exp() * log_probs, options.walker, count)
     taken = choose(walkers, options.walker, log_probs.detach())
     parents = walkers._replace(entropy=walkers.entropy + entropy).select(options.walker[taken])
@@ -97,21 +125,32 @@ def take(walkers: Walkers, options: Options, logits: Tensor, choose: Chooser) ->
     )
 
 
-def sample(walkers: Walkers, walker: Tensor, log_probs: Tensor) -> Tensor:
-    """One option for each walker, by the Gumbel-max trick."""
-    draws = log_probs - torch.empty_like(log_probs).exponential_().clamp(min=1e-20).log()
+def greedy(walkers: Walkers, walker: Tensor, log_probs: Tensor) -> Tensor:
+    """The likeliest option of each walker."""
     count = len(walkers.query)
-    is_best = draws == max_by(draws, walker, count, -torch.inf)[walker]
+    is_best = log_probs == max_by(log_probs, walker, count, -torch.inf)[walker]
     return max_by(torch.arange(len(walker), device=walker.device) * is_best, walker, count, 0)
 
 
-def beam(width: int) -> Chooser:
-    """Keeps each query's likeliest walks, best first."""
+def sample(walkers: Walkers, walker: Tensor, log_probs: Tensor) -> Tensor:
+    """One option for each walker, by the Gumbel-max trick."""
+    return greedy(walkers, walker, log_probs + _gumbel(log_probs))
+
+
+def beam(width: int, is_drawn: bool = False) -> Chooser:
+    """Keeps each query's likeliest walks, best first; or draws them, without replacement."""
 
     def choose(walkers: Walkers, walker: Tensor, log_probs: Tensor) -> Tensor:
-        order = (walkers.log_prob[walker] + log_probs).argsort(descending=True, stable=True)
+        totals = walkers.log_prob.detach()[walker] + log_probs
+        order = (totals + _gumbel(totals) if is_drawn else totals).argsort(
+            descending=True, stable=True
+        )
         query, by_query = walkers.query[walker[order]].sort(stable=True)
         rank = torch.arange(len(query), device=query.device) - torch.searchsorted(query, query)
         return order[by_query[rank < width]]
 
     return choose
+
+
+def _gumbel(like: Tensor) -> Tensor:
+    return -torch.empty_like(like).exponential_().clamp(min=1e-20).log()

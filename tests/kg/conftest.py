@@ -1,3 +1,4 @@
+import functools
 import random
 
 import pytest
@@ -41,3 +42,22 @@ def model_folder(towns_file, tmp_path_factory):
 @pytest.fixture(scope="session")
 def model(model_folder):
     return kg.load(model_folder, "cpu")
+
+
+@pytest.fixture(scope="session")
+def explainer(towns_file, tmp_path_factory):
+    """From a model's name to its folder. Each is trained once."""
+    brief = {
+        "minerva": {"epochs": 6},
+        "deeppath": {"epochs": 3},
+        "kblrn": {"dimension": 32},
+        "mix": {"dimension": 32},
+    }
+
+    @functools.cache
+    def trained(name):
+        folder = tmp_path_factory.mktemp(name)
+        kg.train(towns_file, folder, model=name, device="cpu", **brief.get(name, {}))
+        return folder
+
+    return trained

@@ -32,7 +32,7 @@ class Table(NamedTuple):
 def roll_out(policy, choose, queries, steps=3):
     arenas, query = batch_arenas([ARENA]), torch.tensor(queries)
     walkers = Walkers.start(query, arenas.hub.expand(len(query)), torch.zeros(len(query), 1))
-    return walk(walkers, Exits(arenas), policy, choose, steps)
+    return walk(walkers, Exits.of(arenas), policy, choose, steps)
 
 
 def brute_force(policy, steps=3):

@@ -67,6 +67,14 @@ def test_quality_by_hand():
 
 
 def test_a_users_object_named_scene_is_not_the_setting():
-    mural = {"name": "scene", "x": 0, "y": 0, "w": 640, "h": 480, "attributes": ["painted"], "relations": []}
+    mural = {
+        "name": "scene",
+        "x": 0,
+        "y": 0,
+        "w": 640,
+        "h": 480,
+        "attributes": ["painted"],
+        "relations": [],
+    }
     record = {"width": 640, "height": 480, "location": "indoors", "objects": {"7": mural}}
     assert as_gqa(parse_graph(record)) == record

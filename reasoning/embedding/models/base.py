@@ -24,6 +24,7 @@ class Embedding(nn.Module):
 
     is_dot_product: ClassVar[bool] = True  # which lets training take a faster way
     floats_per_score = 1  # held while matching
+    effort = 1
 
     def __init__(self, config: EmbeddingConfig, graph: Graph) -> None:
         super().__init__()
@@ -42,6 +43,10 @@ class Embedding(nn.Module):
             for shape in ((self.num_entities, entity_width), (rows, relation_width))
         )
         self.drop = nn.Dropout(config.dropout)
+
+    @property
+    def device(self) -> torch.device:
+        return self.entities.weight.device
 
     def initialise(self) -> Self:
         """Left to those who train, since filling a large table takes seconds."""

@@ -5,7 +5,7 @@ from argparse import RawDescriptionHelpFormatter
 from collections.abc import Sequence
 
 from vqa.commands.common import Parser, run_command
-from vqa.commands.kg import ask, measure, train
+from vqa.commands.kg import ask, debate, measure, rules, train
 
 # Each adds its options to a parser, and returns its action. Its docstring is its help.
 _COMMANDS = {
@@ -13,6 +13,8 @@ _COMMANDS = {
     "eval": measure.evaluate,
     "classify": measure.classify,
     "predict": ask.predict,
+    "debate": debate.debate,
+    "rules": rules.rules,
     "path": ask.path,
     "missing": ask.missing,
     "doubtful": ask.doubtful,

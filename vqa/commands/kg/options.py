@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from argparse import BooleanOptionalAction, Namespace
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import Field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -22,6 +23,34 @@ def add_model(parser: Parser) -> None:
 
 def load_model(args: Namespace) -> Reasoner:
     return kg.load(args.model, args.device)
+
+
+def add_data(parser: Parser) -> None:
+    parser.add_argument(
+        "data", type=Path, metavar="DATA",
+        help="a folder with train.txt, or one TSV, CSV, N-Triples or GQA scene graph file",
+    )  # fmt: skip
+    parser.add_argument("--names", type=Path, metavar="FILE", help="ids and their readable names")
+    add_layout(parser)
+
+
+def add_settings(parser: Parser, settings: Mapping[str, Field]) -> None:
+    group = parser.add_argument_group("settings", "The defaults depend on the model and the graph.")
+    for name, setting in settings.items():
+        kind: dict[str, Any] = {"action": BooleanOptionalAction}
+        if setting.type is not bool:
+            choices = setting.metadata["choices"] or None
+            kind = {"type": setting.type, "choices": choices, "metavar": None if choices else "N"}
+        group.add_argument(f"--{name.replace('_', '-')}", help=setting.metadata["help"], **kind)
+
+
+def given(args: Namespace, names: Iterable[str]) -> dict[str, Any]:
+    return {name: value for name in names if (value := getattr(args, name)) is not None}
+
+
+def printable(text: str) -> str:
+    """So that a name cannot steer the terminal."""
+    return "".join(c if c.isprintable() else " " for c in text)
 
 
 def add_layout(parser: Parser) -> None:

@@ -1,48 +1,40 @@
 """kg-reason train"""
 
-from argparse import BooleanOptionalAction, Namespace
-from dataclasses import fields
+from argparse import Namespace
 from pathlib import Path
-from typing import Any
 
 from reasoning import kg
-from reasoning.embedding.config import EmbeddingConfig
+from reasoning.embedding.config import EMBEDDINGS
+from reasoning.kg.catalogue import CONFIGS, settings_of
 from vqa.commands.common import Parser, is_first_process, is_graph_file
-from vqa.commands.kg.options import Action, add_layout, layout, triples
+from vqa.commands.kg.options import Action, add_data, add_settings, given, layout, triples
+
+_SETTINGS = settings_of(*CONFIGS)
 
 
 def train(parser: Parser) -> Action:
     """train a model on triples"""
-    parser.add_argument(
-        "data", type=Path, metavar="DATA",
-        help="a folder with train.txt, or one TSV, CSV, N-Triples or GQA scene graph file",
-    )  # fmt: skip
-    parser.add_argument("-o", "--output", type=Path, required=True, metavar="MODEL_DIR")
-    parser.add_argument("--resume", action="store_true", help="go on with the run in that folder")
-    parser.add_argument("--names", type=Path, metavar="FILE", help="ids and their readable names")
-    add_layout(parser)
-    group = parser.add_argument_group("settings", "The defaults depend on the model and the graph.")
-    for setting in fields(EmbeddingConfig):
-        kind: dict[str, Any] = {"action": BooleanOptionalAction}
-        if setting.type is not bool:
-            choices = setting.metadata["choices"] or None
-            kind = {"type": setting.type, "choices": choices, "metavar": None if choices else "N"}
-        option = f"--{setting.name.replace('_', '-')}"
-        group.add_argument(option, help=setting.metadata["help"], **kind)
+    add_data(parser)
+    add = parser.add_argument
+    add("-o", "--output", type=Path, required=True, metavar="MODEL_DIR")
+    add("--model", choices=CONFIGS, metavar="NAME", help=f"{', '.join(CONFIGS)} (default: complex)")
+    add("--resume", action="store_true", help="go on with the run in that folder")
+    add = parser.add_argument_group("for kblrn and mix").add_argument
+    add("--latent", choices=EMBEDDINGS, metavar="NAME", help="the embedding to train first")
+    add("--embedding", type=Path, metavar="DIR", help="or one that is trained on the same data")
+    add("--literals", type=Path, metavar="FILE", help="for kblrn: entity, attribute and number")
+    add_settings(parser, _SETTINGS)
     return _train
 
 
 def _train(args: Namespace) -> int:
-    given = {setting.name: getattr(args, setting.name) for setting in fields(EmbeddingConfig)}
     kg.train(
         triples(args.data),
         args.output,
-        names=args.names,
         keep_repeats=is_graph_file(args.data),
-        device=args.device,
-        resume=args.resume,
         **layout(args),
-        **{name: value for name, value in given.items() if value is not None},
+        **given(args, ["names", "device", "resume", "model", "latent", "embedding", "literals"]),
+        **given(args, _SETTINGS),
     )
     if is_first_process():
         print(args.output)

@@ -1,0 +1,31 @@
+"""Each model's kind of settings. Nothing here needs torch, so `--help` is quick."""
+
+from dataclasses import Field, fields
+from typing import Any
+
+from reasoning.debate.config import DebateConfig
+from reasoning.embedding.config import EMBEDDINGS, EmbeddingConfig
+from reasoning.rules.config import DeepPathConfig, KblrnConfig, MixConfig, PraConfig, RuleConfig
+from reasoning.walk.config import MinervaConfig
+
+CONFIGS: dict[str, Any] = {
+    **dict.fromkeys(EMBEDDINGS, EmbeddingConfig),
+    "rules": RuleConfig,
+    "pra": PraConfig,
+    "deeppath": DeepPathConfig,
+    "minerva": MinervaConfig,
+    "r2d2": DebateConfig,
+    "kblrn": KblrnConfig,
+    "mix": MixConfig,
+}
+ON_AN_EMBEDDING = ("kblrn", "mix")  # these also take its settings
+
+
+def settings_of(*models: str) -> dict[str, Field]:
+    """Those that a user may give. Of two with one name, the first."""
+    settings: dict[str, Field] = {}
+    for model in models:
+        for setting in fields(CONFIGS[model]):
+            if setting.metadata and setting.name != "model":
+                settings.setdefault(setting.name, setting)
+    return settings

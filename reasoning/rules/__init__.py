@@ -1,0 +1,1 @@
+"""Rule mining, and the predictors that are built on chains of relations."""
