@@ -33,7 +33,9 @@ def test_shown_output(arguments, output, tmp_path, monkeypatch, capsys):
     assert without_confidences(capsys.readouterr().out) == without_confidences(output)
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/knowledge-graphs.md"])
+@pytest.mark.parametrize(
+    "page", ["README.md", "docs/knowledge-graphs.md", "docs/reasons.md", "docs/recommending.md"]
+)
 def test_the_first_knowledge_graph_commands(page, tmp_path, monkeypatch, capsys):
     shutil.copytree(ROOT / "examples", tmp_path / "examples")
     monkeypatch.chdir(tmp_path)

@@ -33,6 +33,7 @@ class EmbeddingConfig:
     l2: float = setting(0.0, "weight of their squared norm")
     dropout: float = setting(0.0, "on a query's vectors")
     relation_weight: float = setting(0.0, "weight of also learning to predict the relation")
+    rule_weight: float = setting(0.0, "weight of obeying rules: those of --rules, or mined ones")
     initial_scale: float = setting(1e-3, "spread of the first vectors")
     start_alike: bool = setting(False, "at first, every relation means 'is like'")
     seed: int = setting(0, "of all that is random but the split")

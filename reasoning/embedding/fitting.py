@@ -1,11 +1,12 @@
 """Training an embedding, through the one loop."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 import numpy as np
 import torch
 
+from reasoning.embedding.adversary import Clause
 from reasoning.embedding.config import EmbeddingConfig
 from reasoning.embedding.facts import FactIndex
 from reasoning.embedding.models import MODELS, RGCN, Embedding
@@ -40,8 +41,9 @@ def fit_embedding(
     facts: FactIndex,
     validation: Validation | None = None,
     folder: Path | None = None,
+    clauses: Sequence[Clause] = (),
 ) -> None:
-    config, objective = model.config, Objective(model, facts)
+    config, objective = model.config, Objective(model, facts, clauses)
     # A step meets few of a large graph's entities. GPUs gain nothing, and NCCL cannot share this.
     model.entities.sparse = (
         (config.negatives != "all" and config.optimiser == "adagrad")

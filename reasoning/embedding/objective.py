@@ -1,6 +1,7 @@
 """The loss of an embedding at each step."""
 
 import math
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -10,6 +11,7 @@ from torch.nn import functional as F
 
 from reasoning import team
 from reasoning.devices import fast_dtype, mixed_precision
+from reasoning.embedding.adversary import Adversary, Clause
 from reasoning.embedding.batches import Batch, Batches
 from reasoning.embedding.facts import FactIndex
 from reasoning.embedding.models import Embedding
@@ -36,12 +38,13 @@ class _Step(NamedTuple):
 
 
 class Objective:
-    def __init__(self, model: Embedding, facts: FactIndex) -> None:
+    def __init__(self, model: Embedding, facts: FactIndex, clauses: Sequence[Clause] = ()) -> None:
         self._model, self._config, self._facts = model, model.config, facts
         self._device = model.device
         config = model.config
         self.batches = Batches(facts, config.batch_size, config.answers, config.seed)
         self._workspace: Tensor | None = None
+        self._adversary = Adversary(model, clauses) if clauses else None
 
     def __call__(self, number: int) -> Tensor:
         config, batch = self._config, self.batches[number]
@@ -61,7 +64,8 @@ class Objective:
                 + relations[step.owner]
             )
             loss = loss + each.sum()
-        return loss / self.batches.mean_answers
+        loss = loss / self.batches.mean_answers
+        return loss + config.rule_weight * self._adversary.penalty() if self._adversary else loss
 
     def _embed(self, batch: Batch) -> _Step:
         model = self._model

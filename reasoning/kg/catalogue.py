@@ -1,11 +1,19 @@
 """Each model's kind of settings. Nothing here needs torch, so `--help` is quick."""
 
-from dataclasses import Field, fields
+from dataclasses import Field
 from typing import Any
 
 from reasoning.debate.config import DebateConfig
 from reasoning.embedding.config import EMBEDDINGS, EmbeddingConfig
-from reasoning.rules.config import DeepPathConfig, KblrnConfig, MixConfig, PraConfig, RuleConfig
+from reasoning.rules.config import (
+    DeepPathConfig,
+    GaifmanConfig,
+    KblrnConfig,
+    MixConfig,
+    PraConfig,
+    RuleConfig,
+)
+from reasoning.training.config import user_settings
 from reasoning.walk.config import MinervaConfig
 
 CONFIGS: dict[str, Any] = {
@@ -15,6 +23,7 @@ CONFIGS: dict[str, Any] = {
     "deeppath": DeepPathConfig,
     "minerva": MinervaConfig,
     "r2d2": DebateConfig,
+    "gaifman": GaifmanConfig,
     "kblrn": KblrnConfig,
     "mix": MixConfig,
 }
@@ -25,7 +34,7 @@ def settings_of(*models: str) -> dict[str, Field]:
     """Those that a user may give. Of two with one name, the first."""
     settings: dict[str, Field] = {}
     for model in models:
-        for setting in fields(CONFIGS[model]):
-            if setting.metadata and setting.name != "model":
-                settings.setdefault(setting.name, setting)
+        for name, setting in user_settings(CONFIGS[model]).items():
+            if name != "model":
+                settings.setdefault(name, setting)
     return settings

@@ -46,7 +46,7 @@ def choose_settings(
 
     links = Links(dataset.trained)
     chosen: dict[str, Any] = {"model": model, "hops": usual_hops(links)}
-    if model in _STEPS:
+    if model in (*_STEPS, "gaifman"):
         chosen["hops"] = min(chosen["hops"], _WALKED_HOPS)
     if model == "r2d2":
         chosen |= {"hops": _WALKED_HOPS, "indirect": _is_indirect(dataset, links)}

@@ -1,6 +1,6 @@
 """The best answers to queries, and the chance that each is a fact that the graph lacks."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -80,12 +80,11 @@ def calibrate_answers(scorer: Scorer, dataset: Dataset) -> np.ndarray:
 
 
 def likeliest_missing(
-    scorer: Scorer, known: FactIndex, calibration: np.ndarray, relation: int | None, count: int
+    scorer: Scorer, known: FactIndex, calibration: np.ndarray, wanted: Sequence[int], count: int
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Triples and their log-odds, among those where one end already has the relation."""
+    """Triples and their log-odds, among those where one end already has a wanted relation."""
     relations, queries = scorer.num_relations, known[known.query_starts]
-    if relation is not None:
-        queries = queries[queries[:, 1] % relations == relation]
+    queries = queries[np.isin(queries[:, 1] % relations, wanted)]
     queries = queries[queries[:, 1].argsort(kind="stable")]
     parts, unsorted = [], 0
     for answers in best_answers(scorer, known, queries, min(count, _CALIBRATED_ANSWERS)):

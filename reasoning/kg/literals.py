@@ -13,6 +13,7 @@ from reasoning.graph import Vocabulary
 from reasoning.kg.columns import Layout
 from reasoning.kg.dataset import Dataset
 from reasoning.kg.reading import Data, Records, find_file, folder_of
+from reasoning.kg.tables import as_number
 
 log = logging.getLogger(__name__)
 MAX_CELLS = 200_000_000  # entities times attributes
@@ -35,8 +36,8 @@ def read_literals(path: Path, entities: Vocabulary) -> tuple[np.ndarray, list[st
     records, attributes, rows, strangers = Records(path, Layout()), Vocabulary(), [], 0
     for number, (entity, attribute, text) in enumerate(records):
         if entity not in entities.ids:
-            strangers += bool(number) or math.isfinite(_number(text))  # or else it is a header
-        elif math.isfinite(value := _number(text)):
+            strangers += bool(number) or math.isfinite(as_number(text))  # or else it is a header
+        elif math.isfinite(value := as_number(text)):
             rows.append((entities.ids[entity], attributes.add(attribute), value))
         else:
             raise InputError(f"{records.place}: {text!r} is not a number such as 1815 or -0.5")
@@ -51,10 +52,3 @@ def read_literals(path: Path, entities: Vocabulary) -> tuple[np.ndarray, list[st
     with np.errstate(invalid="ignore"):
         means = np.bincount(cell, values, cells) / np.bincount(cell, minlength=cells)
     return means.reshape(len(entities), -1), attributes.labels
-
-
-def _number(text: str) -> float:
-    try:
-        return float(text)
-    except ValueError:
-        return math.nan

@@ -22,6 +22,7 @@ from reasoning.kg.completion import best_answers, likeliest_missing
 from reasoning.kg.debating import Dispute
 from reasoning.kg.logistic import sigmoid
 from reasoning.kg.paths import MAX_HOPS, follow
+from reasoning.kg.patterns import schema_size
 from reasoning.kg.reading import Data, Records
 from reasoning.kg.reports import Report, classification_report, ranking_report, with_data
 from reasoning.kg.stored import Trained, load_trained
@@ -135,23 +136,22 @@ class Reasoner:
     def missing(self, relation: str | None = None, top_k: int = 100) -> list[Fact]:
         """The likeliest triples that the data lacks."""
         model, dataset, calibration, _ = self.trained
-        only = None if relation is None else self.relations.find(relation)
-        found = likeliest_missing(model, dataset.known, calibration, only, _positive(top_k))
+        wanted = self._wanted(relation)
+        found = likeliest_missing(model, dataset.known, calibration, wanted, _positive(top_k))
         return list(filter(self._is_grounded, self._facts(*found, len(calibration) > 0)))
 
     def doubtful(self, relation: str | None = None, top_k: int = 100) -> list[Fact]:
         """The stored triples that fit the rest worst. This takes as long as training did."""
         from reasoning.kg.audit import audit
 
-        only, top_k = None if relation is None else self.relations.find(relation), _positive(top_k)
+        wanted, top_k = self._wanted(relation), _positive(top_k)
         trained, latent = self.trained, self._embedding("doubtful")
         if latent is not trained.model:
             trained = Trained(
                 latent, self._dataset, classifier=fit_classifier(latent, self._dataset)
             )
         triples, odds = audit(trained)
-        if only is not None:
-            triples, odds = triples[triples[:, 1] == only], odds[triples[:, 1] == only]
+        triples, odds = (part[np.isin(triples[:, 1], wanted)] for part in (triples, odds))
         worst = odds.argsort(kind="stable")[:top_k]
         return self._facts(triples[worst], odds[worst], len(trained.classifier) > 0)
 
@@ -177,6 +177,14 @@ class Reasoner:
         model = self._embedding("vectors")
         table = model.relations.weight[: len(ids)] if relations else model.vectors()
         return list(ids), table.detach().cpu().numpy().copy()
+
+    def _wanted(self, relation: str | None) -> Sequence[int]:
+        """By default all relations but phrases."""
+        return (
+            range(schema_size(self._dataset))
+            if relation is None
+            else [self.relations.find(relation)]
+        )
 
     def _embedding(self, purpose: str) -> Embedding:
         if not isinstance(model := getattr(self._model, "latent", self._model), Embedding):
@@ -220,7 +228,7 @@ class Reasoner:
                 add(rows[answers.query], triples, answers.log_odds(calibration), calibration)
         whole = [(row, queries[row, None]) for row in np.flatnonzero(queries.min(axis=1) >= 0)]
         for row in np.flatnonzero(queries[:, 1] < 0):
-            triples = every_relation(queries[row, None], model.num_relations)
+            triples = every_relation(queries[row, None], schema_size(dataset))
             triples = triples[np.argsort(-relation_scores(model, triples), kind="stable")]
             whole.append((row, triples[~(hide_known & dataset.known.contains(triples))][:top_k]))
         if whole:

@@ -1,6 +1,5 @@
 """A trained model with its data, as one checkpoint, so that it answers and is evaluated alone."""
 
-import json
 from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -18,6 +17,8 @@ from reasoning.kg.models import EXPLAINERS
 from reasoning.training.checkpoint import (
     MODEL_FILE,
     Checkpoint,
+    from_json_tensor,
+    json_tensor,
     load_checkpoint,
     save_checkpoint,
     under_prefix,
@@ -42,19 +43,16 @@ class Trained(NamedTuple):
 def save_trained(trained: Trained, folder: Path) -> None:
     model, dataset, calibration, classifier = trained
     graph = dataset.graph
-    # Not in the description, because safetensors limits its header to 100 MB.
     texts = [graph.node_vocabulary.labels, graph.edge_vocabulary.labels, dataset.labels]
     splits = {"train": dataset.train, **dataset.held}
     arrays = {
-        "texts": np.frombuffer(
-            bytearray(json.dumps([*texts, *dataset.attributes]), "ascii"), np.uint8
-        ),
         "calibration": calibration,
         "classifier": classifier,
         **({} if graph.literals is None else {"literals": graph.literals}),
         **{f"triples.{name}": triples.astype(np.int32) for name, triples in splits.items()},
     }
     tensors = {name: torch.from_numpy(array) for name, array in arrays.items()}
+    tensors["texts"] = json_tensor([*texts, *dataset.attributes])
     checkpoint = Checkpoint(
         tensors | with_prefix("model", model.state_dict()), asdict(model.config)
     )
@@ -64,7 +62,7 @@ def save_trained(trained: Trained, folder: Path) -> None:
 def load_trained(path: Path, device: torch.device) -> Trained:
     tensors, settings, _ = load_checkpoint(path, _KIND)
     try:
-        entities, relations, labels, *attributes = json.loads(tensors["texts"].numpy().tobytes())
+        entities, relations, labels, *attributes = from_json_tensor(tensors["texts"])
         held = {name: t.long().numpy() for name, t in under_prefix("triples", tensors).items()}
         graph = graph_of(held.pop("train"), Vocabulary(entities), Vocabulary(relations))
         if "literals" in tensors:

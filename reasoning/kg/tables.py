@@ -1,6 +1,7 @@
 """The rows of a text table, with their line numbers. Every cell stays text."""
 
 import csv
+import math
 import re
 from collections.abc import Iterator
 from itertools import chain
@@ -45,6 +46,14 @@ def read_rows(path: Path) -> Iterator[Row]:
             cells.pop()
         if cells:
             yield number, cells
+
+
+def as_number(cell: str) -> float:
+    """NaN if it is none."""
+    try:
+        return float(cell)
+    except ValueError:
+        return math.nan
 
 
 def _split(path: Path, lines: Iterator[str], first: str) -> Iterator[Row]:

@@ -15,6 +15,7 @@ import torch
 
 from reasoning import team
 from reasoning.devices import choose_device
+from reasoning.embedding.adversary import Clause
 from reasoning.embedding.config import EmbeddingConfig
 from reasoning.embedding.facts import is_seen
 from reasoning.embedding.fitting import fit_embedding, new_model, validation_by_mrr
@@ -24,11 +25,13 @@ from reasoning.explainer import Course
 from reasoning.kg.catalogue import ON_AN_EMBEDDING
 from reasoning.kg.choosing import choose_settings
 from reasoning.kg.classification import fit_classifier
+from reasoning.kg.clauses import mine_clauses, read_clauses
 from reasoning.kg.columns import Layout
 from reasoning.kg.completion import calibrate_answers
 from reasoning.kg.dataset import SPLITS, Dataset, read_dataset
 from reasoning.kg.literals import with_literals
 from reasoning.kg.models import EXPLAINERS
+from reasoning.kg.patterns import with_patterns
 from reasoning.kg.reading import Data
 from reasoning.kg.reasoner import Reasoner
 from reasoning.kg.stored import Model, Trained, load_trained, load_weights, save_trained
@@ -36,6 +39,7 @@ from reasoning.training.folder import claimed
 
 log = logging.getLogger(__name__)
 _LATENT_FOLDER = "embedding"
+_RULE_WEIGHT = 0.05  # where rules are given
 
 Place = str | os.PathLike[str] | None
 
@@ -48,6 +52,8 @@ def train(
     header: bool | None = None,
     names: Place = None,
     literals: Place = None,
+    patterns: Place = None,
+    rules: Place = None,
     embedding: Place = None,
     keep_repeats: bool = False,
     device: str | None = None,
@@ -58,13 +64,24 @@ def train(
     place = choose_device(device)
     labels = None if names is None else Path(names)
     dataset = read_dataset(data, Layout(columns, header), labels, keep_repeats)
-    latent = None if embedding is None else _finished_embedding(Path(embedding), dataset, place)
+    if patterns is not None:
+        dataset = with_patterns(dataset, Path(patterns))
+    if rules is not None:
+        settings = {"rule_weight": _RULE_WEIGHT, **settings}
+    latent: Model | None = (
+        None if embedding is None else _finished_embedding(Path(embedding), dataset, place)
+    )
     config = choose_settings(dataset, settings, latent.config if latent else None)
     if config.model == "kblrn":
         dataset = with_literals(dataset, data, literals)
     elif literals is not None:
         raise InputError("only the kblrn model uses literals")
+    clauses: list[Clause] = []
+    rule_weight = getattr(getattr(config, "embedding", config), "rule_weight", 0)
+    if rule_weight and not latent:
+        clauses = mine_clauses(dataset) if rules is None else read_clauses(Path(rules), dataset)
     record = {
+        **({"rules": zlib.crc32(repr(clauses).encode())} if clauses else {}),
         "data": zlib.crc32(np.ascontiguousarray(dataset.train).data),
         "config": asdict(config),
     }
@@ -79,18 +96,25 @@ def train(
             *dataset.sizes, len(dataset.train), *(len(dataset.held[split]) for split in SPLITS),
         )  # fmt: skip
         if config.model not in EXPLAINERS:
-            return Reasoner(_train_embedding(dataset, config, place, folder))
+            return Reasoner(_train_embedding(dataset, config, clauses, place, folder))
+        if config.model in ON_AN_EMBEDDING and not latent:
+            (inner := folder / _LATENT_FOLDER).mkdir(exist_ok=True)
+            latent = _train_embedding(dataset, config.embedding, clauses, place, inner).model
         return Reasoner(_train_explainer(dataset, config, place, folder, latent))
 
 
 def _train_embedding(
-    dataset: Dataset, config: EmbeddingConfig, device: torch.device, folder: Path
+    dataset: Dataset,
+    config: EmbeddingConfig,
+    clauses: list[Clause],
+    device: torch.device,
+    folder: Path,
 ) -> Trained:
     trained = Trained(model := new_model(config, dataset.graph, device), dataset)
     validation = validation_by_mrr(
         model, dataset.held["valid"], dataset.known, lambda: save_trained(trained, folder)
     )
-    fit_embedding(model, dataset.trained, validation, folder)
+    fit_embedding(model, dataset.trained, validation, folder, clauses)
     if not team.is_leader():
         return trained
     load_weights(model, folder)
@@ -101,9 +125,6 @@ def _train_explainer(
     dataset: Dataset, config: Any, device: torch.device, folder: Path, latent: Model | None
 ) -> Trained:
     build, fit = EXPLAINERS[config.model]
-    if config.model in ON_AN_EMBEDDING and latent is None:
-        (folder / _LATENT_FOLDER).mkdir(exist_ok=True)
-        latent = _train_embedding(dataset, config.embedding, device, folder / _LATENT_FOLDER).model
     torch.manual_seed(getattr(config, "seed", 0))
     model = build(config, dataset.graph).to(device)
     if latent is not None:

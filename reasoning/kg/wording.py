@@ -44,12 +44,13 @@ class Wording:
 
     def path(self, facts: np.ndarray) -> str:
         """Such as `Ada -lives in-> Bonn <-born in- Carl`."""
-        parts = [self.entities.label(facts[0, 0])]
-        for _, relation, entity in facts.tolist():
-            name = self.relations.label(relation % self._count)
-            parts += [f"-{name}->" if relation < self._count else f"<-{name}-"]
-            parts += [self.entities.label(entity)]
-        return " ".join(parts)
+        steps = (self.step(relation, entity) for _, relation, entity in facts.tolist())
+        return " ".join([self.entities.label(facts[0, 0]), *steps])
+
+    def step(self, relation: int, entity: int) -> str:
+        name = self.relations.label(relation % self._count)
+        arrow = f"-{name}->" if relation < self._count else f"<-{name}-"
+        return f"{arrow} {self.entities.label(entity)}"
 
     def rule(self, rule: Rule) -> str:
         """Such as `speaks(X, Y) <= lives in(X, A), language(A, Y)`. Entities are in quotes."""

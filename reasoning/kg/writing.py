@@ -23,15 +23,15 @@ def write_rows(
 
 
 def save_rows(path: Path, titles: Sequence[str], rows: Iterable[Mapping[str, Any]]) -> None:
-    separator = _separator(path)
+    check_name(path)
     # Without the byte-order mark, Excel garbles accents.
     with replacing(path) as partial, partial.open("w", encoding="utf-8-sig", newline="") as file:
-        write_rows(file, titles, rows, separator)
+        write_rows(file, titles, rows, _SEPARATORS[path.suffix.lower()])
 
 
 def save_vectors(path: Path, ids: Sequence[str], vectors: np.ndarray) -> None:
     if path.suffix.lower() != ".npz":
-        _separator(path, ".npz")
+        check_name(path, ".npz")
         titles = ["id", *map(str, range(vectors.shape[1]))]
         rows = ((name, *vector.tolist()) for name, vector in zip(ids, vectors, strict=True))
         save_rows(path, titles, (dict(zip(titles, row, strict=True)) for row in rows))
@@ -40,10 +40,9 @@ def save_vectors(path: Path, ids: Sequence[str], vectors: np.ndarray) -> None:
         np.savez(file, ids=np.array(ids), vectors=vectors)
 
 
-def _separator(path: Path, *others: str) -> str:
-    if path.suffix.lower() not in _SEPARATORS:
+def check_name(path: Path, *others: str) -> None:
+    if path.suffix.lower() not in (*_SEPARATORS, *others):
         raise InputError(f"{path}: the name must end in {' or '.join([*_SEPARATORS, *others])}")
-    return _SEPARATORS[path.suffix.lower()]
 
 
 def _cell(value: Any) -> Any:

@@ -16,7 +16,7 @@ class ChainConfig:
     def __post_init__(self) -> None:
         check_settings(
             self, "hops", "min_support", "chains", "exits", "dimension", "epochs", "batch_size",
-            "learning_rate",
+            "learning_rate", "size",
         )  # fmt: skip
         check_hops(self.hops)
         if getattr(self, "min_confidence", 0) > 1:
@@ -60,3 +60,10 @@ class DeepPathConfig(ChainConfig):
     batch_size: int = setting(128, "queries in a step")
     learning_rate: float = setting(0.005, "at its peak")
     seed: int = setting(0, "of all that is random but the split")
+
+
+@dataclass(frozen=True)
+class GaifmanConfig(PraConfig):
+    size: int = setting(50, "facts of an entity in a sampled neighbourhood")
+    epochs: int = setting(3, "passes over the triples")
+    learning_rate: float = setting(0.01, "at its peak")

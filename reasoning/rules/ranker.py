@@ -78,10 +78,14 @@ def fit_pra(model: ChainRanker, course: Course) -> None:
 
 
 def weigh_on_training(model: ChainRanker, hints: np.ndarray) -> None:
-    """On a sample that leaves no relation out."""
+    model.weights.fill(fit_weights(model, lessons_of(model), model.facts, hints))
+
+
+def lessons_of(model: ChainRanker) -> np.ndarray:
+    """A sample of the training facts, both ways, that leaves no relation out."""
     rng, triples = np.random.default_rng(model.config.seed), model.facts.distinct()
     lot = rng.random(len(triples))
     rows = np.union1d(
         first_of_each(triples[:, 1], lot, _LESSONS_OF_A_RELATION), lot.argsort()[-_LESSONS:]
     )
-    model.weights.fill(fit_weights(model, triples[rows], model.facts, hints))
+    return triples[rows]

@@ -22,17 +22,17 @@ _ITERATIONS = 80
 _NEVER = 1e-20
 
 
-class _Lists(NamedTuple):
+class Lists(NamedTuple):
     """Each query's answer and rivals, one after another."""
 
     sizes: np.ndarray  # [queries]
+    entity: np.ndarray  # [candidates]
     is_answer: np.ndarray  # [candidates]
     offsets: np.ndarray  # [candidates] the log of how many entities each stands for
     base: np.ndarray  # [candidates] scores
     features: csr_array  # [candidates, features]
 
 
-@torch.no_grad()
 def fit_weights(
     model: ChainRanker, triples: np.ndarray, known: FactIndex, hints: np.ndarray
 ) -> np.ndarray:
@@ -43,16 +43,7 @@ def fit_weights(
     count = len(hints)
     if not len(triples):
         return np.append(np.zeros(count), 1)
-    generator = torch.Generator().manual_seed(model.config.seed)
-    triples = triples[triples[:, 1].argsort(kind="stable")]
-    parts = [
-        _lists(model, triples[rows], known, count, generator)
-        for rows in query_runs(model, len(triples))
-    ]
-    sizes, is_answer, offsets, base = (
-        np.concatenate([part[n] for part in parts]) for n in range(4)
-    )
-    features = sparse.vstack([part.features for part in parts], "csr")
+    sizes, _, is_answer, offsets, base, features = rival_lists(model, triples, known, count)[1]
     starts, hints = sizes.cumsum() - sizes, np.column_stack([np.ones(count), hints])
     # Scaled by their curvature, common and rare features converge alike.
     uses = features[is_answer].power(2).sum(axis=0)
@@ -94,13 +85,26 @@ def fit_weights(
     return np.append(up - down + hints @ shared, 1 + warmth)
 
 
+@torch.no_grad()
+def rival_lists(
+    model: ChainRanker, triples: np.ndarray, known: FactIndex, features: int
+) -> tuple[np.ndarray, Lists]:
+    """The triples in a new order, and their lists."""
+    generator = torch.Generator().manual_seed(model.config.seed)
+    triples = triples[triples[:, 1].argsort(kind="stable")]
+    runs = query_runs(model, len(triples))
+    parts = [_lists(model, triples[rows], known, features, generator) for rows in runs]
+    *arrays, matrices = zip(*parts, strict=True)
+    return triples, Lists._make([*map(np.concatenate, arrays), sparse.vstack(matrices, "csr")])
+
+
 def _lists(
     model: ChainRanker,
     triples: np.ndarray,
     known: FactIndex,
     count: int,
     generator: torch.Generator,
-) -> _Lists:
+) -> Lists:
     entity, relation, answer = triples.T
     firings, width = model.features(entity, relation), model.num_entities
     base = model.base_scores(entity, relation).cpu().log_softmax(dim=1)
@@ -127,4 +131,6 @@ def _lists(
     is_listed = candidate >= 0
     places = candidate[is_listed], firings.rule[row[is_listed]].astype(np.int32)
     features = csr_array((given.data[is_listed], places), (len(cells), count))
-    return _Lists(np.bincount(query), is_answer, offsets, base.numpy().ravel()[cells], features)
+    return Lists(
+        np.bincount(query), cells % width, is_answer, offsets, base.numpy().ravel()[cells], features
+    )

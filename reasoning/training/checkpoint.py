@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import torch
 from safetensors import SafetensorError, safe_open
 from safetensors.torch import save_file
 from torch import Tensor
@@ -65,6 +66,15 @@ def load_checkpoint(path: Path, kind: str) -> Checkpoint:
             return Checkpoint(tensors, json.loads(metadata["description"]), version)
     except (SafetensorError, OSError, KeyError, json.JSONDecodeError) as error:
         raise InputError(f"{path}: not a readable checkpoint ({error})") from error
+
+
+def json_tensor(value: Any) -> Tensor:
+    """For what is too long for the description: safetensors limits its header to 100 MB."""
+    return torch.frombuffer(bytearray(json.dumps(value), "ascii"), dtype=torch.uint8)
+
+
+def from_json_tensor(tensor: Tensor) -> Any:
+    return json.loads(tensor.numpy().tobytes())
 
 
 def with_prefix(prefix: str, tensors: Mapping[str, Tensor]) -> dict[str, Tensor]:

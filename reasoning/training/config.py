@@ -1,7 +1,7 @@
 """The one configuration mechanism: frozen dataclasses, and plain data that overrides them."""
 
 from collections.abc import Mapping
-from dataclasses import field, fields, is_dataclass, replace
+from dataclasses import Field, field, fields, is_dataclass, replace
 from typing import Any, TypeVar
 
 from reasoning.errors import InputError
@@ -12,6 +12,10 @@ Config = TypeVar("Config", bound=Any)
 def setting(default: Any, text: str, choices: str = "") -> Any:
     """A field that is also a command's option."""
     return field(default=default, metadata={"help": text, "choices": choices.split()})
+
+
+def user_settings(config: Any) -> dict[str, Field]:
+    return {part.name: part for part in fields(config) if part.metadata}
 
 
 def check_settings(config: Any, *positive: str) -> None:

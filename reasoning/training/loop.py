@@ -60,6 +60,7 @@ def train(
     title: str,
     validation: Validation | None = None,
     folder: Path | None = None,
+    is_quiet: bool = False,
 ) -> None:
     """Minimise `loss_at(step)`, which must depend only on the step, the rank and torch's seed.
 
@@ -76,7 +77,7 @@ def train(
         objective = DistributedDataParallel(objective, find_unused_parameters=True)
 
     losses, saved_at, start = [], time.monotonic(), state.step
-    hidden = None if team.is_leader() else True
+    hidden = None if team.is_leader() and not is_quiet else True
     progress = tqdm(range(start, config.steps), title, config.steps, initial=start, disable=hidden)
     with progress, _curves(folder and folder / "curves" / title, start) as plot:
         for step in progress:
@@ -101,7 +102,8 @@ def train(
                 figures = validation.figures() if validation else {}
                 plot({f"validation/{name}": figure for name, figure in figures.items()}, done)
                 marks = "".join(f", {name} {figure:.3f}" for name, figure in figures.items())
-                log.info("%s: step %d, loss %.3f%s", title, done, fmean(losses), marks)
+                report = log.debug if is_quiet else log.info
+                report("%s: step %d, loss %.3f%s", title, done, fmean(losses), marks)
                 if validation and done > validation.keep_after:
                     state = _keep_if_best(state, fmean(figures.values() or [0]), validation.keep)
             if is_due:

@@ -2,6 +2,7 @@ import csv
 import io
 import json
 import random
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -69,7 +70,7 @@ def test_the_commands_show_reasons(name, explainer, capsys):
     [[("a", "r", "b")], [("a", "r", "a")], [("a", "r", "b"), ("b", "r", "a"), ("c", "s", "d")]],
 )
 def test_the_least_of_graphs(name, triples):
-    brief = {"epochs": 1} if name in ("minerva", "deeppath", "r2d2", "kblrn", "mix") else {}
+    brief = {"epochs": 1} if name not in ("rules", "pra") else {}
     best = kg.train(triples, model=name, device="cpu", **brief).predict("a", "r", "?")[0]
     assert (best["tail"], best["known"]) == (triples[0][2], True)
 
@@ -182,3 +183,23 @@ def test_deeppath_rewards_reaching_brevity_and_diversity():
     walks = torch.tensor([[0, 1], [0, 1], [2, stay], [2, 2]])
     rewards = path_rewards(walks, torch.tensor([True, True, True, False]), torch.eye(4))
     assert rewards.tolist() == [pytest.approx([1 + 0.25 - 0.25, 1 + 0.25 - 0.25, 1 + 0.5, 0])]
+
+
+@pytest.mark.parametrize(
+    ("stored", "probability", "mrr"),
+    [
+        ("rules", 0.6934, 0.8648),
+        ("pra", 0.7699, 0.8805),
+        ("deeppath", 0.7572, 0.8574),
+        ("gaifman", 0.7760, 0.9156),
+        ("minerva", 0.6118, 0.8822),
+        ("r2d2", 0.6173, 0.9056),
+        ("kblrn", 0.8093, 0.8667),
+        ("mix", 0.6851, 0.9028),
+    ],
+)
+def test_a_stored_model_still_answers(stored, probability, mrr):
+    model = kg.load(Path(__file__).parents[1] / "stored" / f"{stored}-format-3.safetensors", "cpu")
+    best = model.predict("Ada Abe", "speaks", "?")[0]
+    assert (best["tail"], best["probability"]) == ("German", pytest.approx(probability, abs=5e-3))
+    assert best["reasons"] and model.evaluate()["mrr"] == pytest.approx(mrr, abs=0.03)

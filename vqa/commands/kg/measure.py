@@ -7,6 +7,7 @@ from typing import Any
 
 from vqa.commands.common import Parser, positive
 from vqa.commands.kg.options import Action, add_layout, add_model, layout, load_model, triples
+from vqa.commands.kg.output import print_report
 
 _RANKED = {"both": "heads and tails", "head": "heads", "tail": "tails", "relation": "relations"}
 
@@ -31,14 +32,9 @@ def evaluate(parser: Parser) -> Action:
 def classify(parser: Parser) -> Action:
     """tell true held-out triples from false ones: accuracy and AUC"""
     _add_common(parser)
-
-    def run(args: Namespace) -> int:
-        report = load_model(args).classify(triples(args.data), **layout(args))
-        lines = (f"{k:12}{v:{'.4f' if isinstance(v, float) else ''}}" for k, v in report.items())
-        print(json.dumps(report, indent=2) if args.json else "\n".join(lines))
-        return 0
-
-    return run
+    return lambda args: print_report(
+        load_model(args).classify(triples(args.data), **layout(args)), args.json
+    )
 
 
 def _add_common(parser: Parser) -> None:

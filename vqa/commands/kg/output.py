@@ -11,6 +11,8 @@ from reasoning.errors import InputError
 from vqa.commands.common import Parser, positive
 from vqa.commands.kg.options import printable
 
+_INPUT_NAMES = "train valid test entity_names relation_names edges nodes classes".split()
+
 Row = Mapping[str, Any]
 
 
@@ -33,14 +35,30 @@ def emit(
     if args.json:
         print(json.dumps(list(rows), indent=2))
     elif args.output:
-        if source and args.output.exists() and args.output.samefile(source):
-            raise InputError(f"{args.output}: the results would overwrite their input")
+        if source:
+            check_output(args.output, source)
         save_rows(args.output, titles, map(_with_why, rows))
     elif shown:
         for row in rows:
             print(*_lines(row, shown), sep="\n")
     else:
         write_rows(sys.stdout, titles, map(_with_why, rows))
+    return 0
+
+
+def check_output(path: Path, source: Path) -> None:
+    """`source` is a file, or a folder whose files with the usual names are read."""
+    inputs = [source]
+    if source.is_dir():
+        inputs = [file for file in source.iterdir() if file.stem.lower() in _INPUT_NAMES]
+    if path.exists() and any(file.exists() and path.samefile(file) for file in inputs):
+        raise InputError(f"{path}: the results would overwrite their input")
+
+
+def print_report(report: Row, as_json: bool) -> int:
+    width = 2 + max(map(len, report))
+    lines = (f"{k:{width}}{v:{'.4f' if isinstance(v, float) else ''}}" for k, v in report.items())
+    print(json.dumps(report, indent=2) if as_json else "\n".join(lines))
     return 0
 
 
@@ -55,7 +73,7 @@ def _lines(row: Row, shown: Sequence[tuple[str, str]]) -> Iterator[str]:
 
 
 def _with_why(row: Row) -> Row:
-    return {**row, "why": "; ".join(map(_in_words, row.get("reasons", ())))}
+    return {"why": "; ".join(map(_in_words, row.get("reasons", ()))), **row}
 
 
 def _in_words(reason: Row) -> str:

@@ -1,0 +1,93 @@
+"""A folder of baskets and facts."""
+
+import logging
+import math
+import re
+from collections.abc import Iterator
+from itertools import chain
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from reasoning.errors import InputError
+from reasoning.graph import Vocabulary
+from reasoning.kg.columns import Layout
+from reasoning.kg.dataset import graph_of, read_whole
+from reasoning.kg.reading import find_file, read_labels
+from reasoning.kg.tables import as_number, read_lines, read_rows
+from reasoning.recommend.shelf import Shelf
+from reasoning.sparse import ones_at
+
+log = logging.getLogger(__name__)
+MAX_ITEMS = 1_000_000
+_TITLES = (
+    "basket set user order solution configuration config cart transaction session",
+    "item product part component article sku",
+)
+
+
+class Catalogue(NamedTuple):
+    shelf: Shelf
+    baskets: Vocabulary  # their ids
+    labels: dict[str, str]
+
+
+def read_catalogue(folder: Path) -> Catalogue:
+    baskets, entities = Vocabulary(), Vocabulary()
+    pairs = np.fromiter(
+        ((baskets.add(basket), entities.add(item)) for basket, item in read_baskets(folder)),
+        (np.int64, 2),
+    )
+    if listed := find_file(folder, "items"):
+        entities.encode(filter(None, map(str.strip, read_lines(listed))))
+    if (items := len(entities)) > MAX_ITEMS:
+        raise InputError(f"{folder}: {items:,} items, and the limit is {MAX_ITEMS:,}")
+    triples, relations, labels = np.zeros((0, 3), dtype=np.int64), Vocabulary(), {}
+    if file := find_file(folder, "kg"):
+        whole = read_whole(file, Layout())
+        relations, labels, names = (
+            whole.graph.edge_vocabulary,
+            whole.labels,
+            whole.graph.node_vocabulary,
+        )
+        is_item = np.array([name in entities.ids for name in names])
+        triples = whole.train[is_item[whole.train[:, ::2]].any(axis=1)]
+        used, places = np.unique(triples[:, ::2], return_inverse=True)
+        triples[:, ::2] = entities.encode(map(names.__getitem__, used))[places].reshape(-1, 2)
+    if not len(triples):
+        log.warning("%s: no kg.txt with a fact about an item, so only baskets are used", folder)
+    for kind in ("entity", "relation"):
+        if file := find_file(folder, f"{kind}_names"):
+            labels |= read_labels(file)
+    shelf = Shelf(
+        ones_at(pairs[:, 0], pairs[:, 1], (len(baskets), items)),
+        graph_of(triples, entities, relations),
+    )
+    return Catalogue(shelf, baskets, labels)
+
+
+def read_baskets(folder: Path) -> Iterator[tuple[str, str]]:
+    """Each basket and item, unless its count is 0."""
+    if not folder.is_dir() or not (path := find_file(folder, "baskets")):
+        raise InputError(f"{folder}: not a folder with baskets.tsv")
+    rows, is_empty = read_rows(path), True
+    first = [row for row in (next(rows, None),) if row and not _is_header(row[1])]
+    for number, cells in chain(first, rows):
+        if len(cells) not in (2, 3) or not all(cells):
+            raise InputError(f"{path}:{number}: expected a basket, an item and perhaps a count")
+        if not 0 <= (count := as_number(cells[2]) if len(cells) > 2 else 1) < math.inf:
+            raise InputError(f"{path}:{number}: {cells[2]!r} is not a count")
+        if count:
+            is_empty = False
+            yield cells[0], cells[1]
+    if is_empty:
+        raise InputError(f"{path}: no baskets")
+
+
+def _is_header(cells: list[str]) -> bool:
+    plain = [re.sub(r"[\W_]|(id|name)$", "", cell.casefold()) for cell in cells]
+    is_usual = len(plain) > 1 and all(
+        title in titles.split() for title, titles in zip(plain, _TITLES, strict=False)
+    )
+    return is_usual or (len(cells) == 3 and cells[2].replace("_", " ").replace(" ", "").isalpha())
