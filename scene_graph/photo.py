@@ -5,7 +5,8 @@ from __future__ import annotations
 import io
 import os
 import warnings
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -41,20 +42,40 @@ def load_photo(source: PhotoSource) -> Photo:
         return source
     if isinstance(source, np.ndarray):
         source = _from_array(source)
-    name = getattr(source, "filename", "") or "image" if isinstance(source, Image.Image) else source
+    if isinstance(source, Image.Image):
+        with _naming_faults(getattr(source, "filename", "") or "image"):
+            return _as_viewed(source, source.size)
+    with _naming_faults(source):
+        return replace(
+            _decode(source, os.path.isfile(source) and not os.path.getsize(source)),
+            name=Path(source).stem,
+        )
+
+
+def read_photo(content: bytes) -> Photo:
+    """From a file's bytes."""
+    with _naming_faults("the photo"):
+        return _decode(io.BytesIO(content), not content)
+
+
+def _decode(file: str | os.PathLike[str] | io.BytesIO, is_empty: bool) -> Photo:
+    if is_empty:
+        raise ValueError("the file is empty")
     register_heif_opener()
+    with Image.open(file, formats=_FORMATS) as image:
+        size = image.size
+        image.draft(None, (WORKING_SIDE, WORKING_SIDE))  # JPEG decodes straight to small
+        return _as_viewed(image, size)
+
+
+@contextmanager
+def _naming_faults(name: object) -> Iterator[None]:
     try:
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore")  # damaged metadata and size: the limit here is ours
-            if isinstance(source, Image.Image):
-                return _as_viewed(source, source.size)
-            with Image.open(source, formats=_FORMATS) as image:
-                size = image.size
-                image.draft(None, (WORKING_SIDE, WORKING_SIDE))  # JPEG decodes straight to small
-                return replace(_as_viewed(image, size), name=Path(source).stem)
+        # Of damaged metadata, and of size: the limit here is ours.
+        with warnings.catch_warnings(action="ignore"):
+            yield
     except UnidentifiedImageError as error:
-        cause = "the file is empty" if os.path.getsize(name) == 0 else "not a readable image"
-        raise InputError(f"{name}: {cause}") from error
+        raise InputError(f"{name}: not a readable image") from error
     except Image.DecompressionBombError as error:
         raise InputError(f"{name}: more than {MAX_PIXELS:,} pixels") from error
     except (OSError, ValueError, SyntaxError, EOFError, RuntimeError) as error:

@@ -43,3 +43,29 @@ def test_the_first_knowledge_graph_commands(page, tmp_path, monkeypatch, capsys)
     for line in block.splitlines():
         assert kg_reason(shlex.split(line, comments=True)[1:]) == 0
         assert capsys.readouterr().out.startswith("German\t0." if "predict" in line else "")
+
+
+@pytest.mark.parametrize(
+    "page", ["README.md", "docs/answering.md", "docs/knowledge-graphs.md", "docs/recommending.md"]
+)
+def test_the_first_python_example(page, tmp_path, monkeypatch):
+    shutil.copytree(ROOT / "examples", tmp_path / "examples")
+    monkeypatch.chdir(tmp_path)
+    *steps, last = re.search(r"```python\n([^`]*)", (ROOT / page).read_text("utf-8"))[
+        1
+    ].splitlines()
+    exec("\n".join(steps), names := {"print": lambda *values: values})
+    assert eval(last, names)
+
+
+def test_every_link_leads_somewhere():
+    pages = [ROOT / "README.md", ROOT / "CHANGELOG.md", *(ROOT / "docs").glob("*.md")]
+    for page in pages:
+        for file, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text("utf-8")):
+            target = page.parent / file if file else page
+            assert target.exists(), (page.name, file)
+            if anchor:
+                titles = re.findall(r"^#+ (.*)", target.read_text("utf-8"), re.M)
+                assert anchor in [
+                    re.sub(r"[^\w -]", "", t).lower().replace(" ", "-") for t in titles
+                ], (page.name, anchor)

@@ -22,6 +22,14 @@ class Names:
         """The readable name if there is one, or else the id."""
         return self._labels.get(self.ids[number], self.ids[number])
 
+    def spelling(self, number: int) -> str:
+        """What a user can type for it: its readable name if that is enough, or else its id."""
+        return (
+            self.label(number)
+            if self.find_all(self.label(number)) == [number]
+            else self.ids[number]
+        )
+
     def find(self, text: str) -> int:
         """By id; failing that by id or label in any letter case, if only one fits."""
         if len(found := self.find_all(text)) > 1:

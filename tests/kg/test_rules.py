@@ -3,7 +3,7 @@ from itertools import product
 
 import numpy as np
 import pytest
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 
 from reasoning import kg
@@ -20,7 +20,6 @@ graphs = st.lists(
     min_size=1,
     max_size=25,
 )
-quickly = settings(max_examples=40, deadline=None, derandomize=True)
 
 
 def links_and_facts(triples):
@@ -49,7 +48,6 @@ def mined(rules):
     }
 
 
-@quickly
 @given(graphs, st.integers(1, 4), st.integers(1, 2))
 def test_closed_rules_have_the_counts_of_brute_force(triples, hops, least):
     links, facts = links_and_facts(triples)
@@ -66,7 +64,6 @@ def test_closed_rules_have_the_counts_of_brute_force(triples, hops, least):
     assert mined(mining.mine_closed(links, RuleConfig(hops=hops, min_support=least))) == expected
 
 
-@quickly
 @given(graphs, st.integers(1, 2))
 def test_rules_with_constants_have_the_counts_of_brute_force(triples, least):
     links, facts = links_and_facts(triples)
@@ -82,7 +79,6 @@ def test_rules_with_constants_have_the_counts_of_brute_force(triples, least):
     assert mined(mining.mine_constants(links, RuleConfig(min_support=least))) == expected
 
 
-@quickly
 @given(graphs, st.lists(st.integers(0, 2 * RELATIONS - 1), min_size=1, max_size=3))
 def test_a_chain_fires_for_just_the_ends_of_its_paths(triples, chain):
     links, facts = links_and_facts(triples)

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 import torch
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 from scipy.sparse import csr_array
 
@@ -107,7 +107,6 @@ def test_figures_by_hand():
     }
 
 
-@settings(max_examples=30, deadline=None, derandomize=True)
 @given(st.lists(st.lists(st.booleans(), min_size=7, max_size=7), min_size=1, max_size=6))
 def test_half_of_each_basket_is_hidden(rows):
     baskets = np.array(rows, np.float32)

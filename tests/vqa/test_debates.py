@@ -65,7 +65,12 @@ def test_on_a_photo(examples, capsys):
         )
         == 0
     )
-    out, err = capsys.readouterr()
-    asked, other = json.loads(out)
+    asked, other = json.loads(capsys.readouterr().out)
     assert asked["debate"]["against"]["text"].startswith("the cup is white (")
-    assert other["debate"] is None and "is not debated" in err
+    assert other["debate"] is None
+
+
+def test_an_open_question_is_only_answered(examples, capsys):
+    assert main([str(examples / "court.json"), "What is the man holding?", "--debate"]) == 0
+    out, err = capsys.readouterr()
+    assert out == "racket\n" and "is not debated" in err
