@@ -14,7 +14,7 @@ import h5py
 import numpy as np
 
 from reasoning.errors import InputError
-from reasoning.files import replacing
+from reasoning.files import PatientFile, replacing
 from reasoning.graph import NO_LABEL, Graph, Vocabulary
 from scene_graph import gqa
 from scene_graph.columns import ColumnReader, ColumnWriter
@@ -63,7 +63,11 @@ def stream_entries(path: Path, only: Container[str] | None = None) -> Iterator[E
 def write_store(path: str | Path, entries: Iterable[Entry | tuple[str, Graph]]) -> int:
     """Stream graphs into a new store, and count them. The file appears only once it is whole."""
     ids, nodes, edges = Vocabulary(), Vocabulary(), Vocabulary()
-    with replacing(Path(path)) as partial, partial.open("w+b") as raw, h5py.File(raw, "w") as file:
+    with (
+        replacing(Path(path)) as partial,
+        PatientFile(partial, "w+") as raw,
+        h5py.File(raw, "w") as file,
+    ):
         graphs, sightings = (ColumnWriter(file.create_group(name)) for name in _GROUPS)
         for row, (image_id, graph, sighting) in enumerate(Entry(*entry) for entry in entries):
             if ids.add(image_id) != row:
@@ -73,6 +77,7 @@ def write_store(path: str | Path, entries: Iterable[Entry | tuple[str, Graph]]) 
                 _to_record(replace(graph, features=None) if sighting else graph, nodes, edges)
             )
             sightings.append(sighting.to_arrays() if sighting else {})
+            raw.check()
         graphs.finish()
         sightings.finish()
         for name, texts in {"ids": ids, "node_labels": nodes, "edge_labels": edges}.items():

@@ -3,8 +3,7 @@
 import logging
 import os
 from collections.abc import Iterable
-from contextlib import nullcontext
-from dataclasses import asdict, replace
+from dataclasses import replace
 from itertools import islice
 from pathlib import Path
 from typing import Any, TypedDict
@@ -29,6 +28,7 @@ from reasoning.recommend.shelf import Shelf
 from reasoning.recommend.stored import Fitted, load_fitted, save_fitted
 from reasoning.recommend.support import Support, Supporter
 from reasoning.sparse import ones_at
+from reasoning.training.checkpoint import MODEL_FILE
 from reasoning.training.config import override
 from reasoning.training.folder import claimed
 
@@ -52,10 +52,13 @@ def train(
     """From a folder with baskets.tsv and kg.txt; as `kg-reason recommend train` does."""
     config, place = override(RecommendConfig(), settings), choose_device(device)
     catalogue = read_catalogue(Path(data))
-    with claimed(Path(output), {"config": asdict(config)}, False) if output else nullcontext():
-        fitted = _fit(catalogue, config, place)
-        if output:
-            save_fitted(fitted, Path(output))
+    if output is None:
+        return Recommender(_fit(catalogue, config, place), place)
+    if (Path(output) / MODEL_FILE).exists():
+        raise InputError(f"{output} holds a model already; choose another folder")
+    # A killed run has learned nothing worth keeping, so any later one may take its folder.
+    with claimed(Path(output), {"kind": "recommender"}, resume=True):
+        save_fitted(fitted := _fit(catalogue, config, place), Path(output))
     return Recommender(fitted, place)
 
 

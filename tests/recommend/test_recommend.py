@@ -210,3 +210,13 @@ def test_a_stored_recommender_still_suggests(model, item, score):
         ["Kestrel controller"]
     )[0]
     assert (best["item"], best["score"]) == (f"Kestrel {item}", pytest.approx(score, abs=1e-3))
+
+
+def test_a_killed_run_is_simply_run_again_and_a_finished_one_is_kept(parts, tmp_path, monkeypatch):
+    with monkeypatch.context() as patch, pytest.raises(ZeroDivisionError):
+        patch.setattr("reasoning.recommend.recommender._fit", lambda *_: 1 / 0)
+        recommend.train(parts, tmp_path)
+    recommend.train(parts, tmp_path, model="popularity")
+    with pytest.raises(recommend.InputError, match="holds a model already"):
+        recommend.train(parts, tmp_path, model="ease")
+    assert recommend.load(tmp_path).fitted.config.model == "popularity"

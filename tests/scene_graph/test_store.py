@@ -1,4 +1,7 @@
+import json
 import multiprocessing
+import subprocess
+import sys
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
@@ -133,3 +136,25 @@ def test_bad_stores_are_refused_with_the_cause(tmp_path):
         path.write_bytes(damaged)
         with pytest.raises(InputError, match="not a readable scene graph store"):
             GraphStore(path)["court"]
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="limits a file's size")
+@pytest.mark.parametrize("room", [100, 30_000, 300_000])
+def test_a_full_disk_gives_one_line_and_keeps_the_old_file(room, tmp_path):
+    court = json.loads((Path(__file__).parents[2] / "examples" / "court.json").read_bytes())[
+        "court"
+    ]
+    (tmp_path / "g.json").write_text(json.dumps(dict.fromkeys(range(3000), court)))
+    (tmp_path / "g.h5").write_text("old")
+    program = (
+        f"import resource, sys; from vqa.commands.graph import main; resource.setrlimit(resource.RLIMIT_FSIZE, ({room}, {room}));"
+        "sys.exit(main(['g.json', '-o', 'g.h5']))"
+    )
+    result = subprocess.run(
+        [sys.executable, "-B", "-c", program], cwd=tmp_path, capture_output=True, text=True
+    )
+    assert (result.returncode, result.stderr) == (
+        1,
+        "vqa-graph: cannot write g.h5: File too large\n",
+    )
+    assert (tmp_path / "g.h5").read_text() == "old" and len(list(tmp_path.iterdir())) == 2
