@@ -1,10 +1,13 @@
 """Which columns of a table hold the head, relation and tail, and whether it has a header."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from itertools import chain, islice
+from pathlib import Path
 from typing import NamedTuple
 
 from reasoning.errors import InputError
+from reasoning.kg.tables import OPENING_ROWS, Row, read_rows
 
 _TITLES = (
     "head h subject subj s source src from entity1 e1 node1 start",
@@ -45,7 +48,43 @@ def _numbers(columns: Sequence[str]) -> bool:
     return all(map(str.isdecimal, columns))
 
 
+def titled_rows(path: Path, titles: Sequence[str], required: int) -> Iterator[Row]:
+    """A cell for each column, of which the first few are required. `titles` has each one's usual.
+
+    With a header, columns are found by title. Without one, they stand in this order.
+    """
+    rows, columns, most = below_titles(read_rows(path), titles[:required]), None, len(titles)
+    for number, cells in rows:
+        if columns is None:
+            columns = _places(cells, titles)
+            if all(place >= 0 for place in columns[:required]):
+                most = len(cells)
+                continue
+            columns = list(range(len(titles)))
+        picked = [cells[place] if 0 <= place < len(cells) else "" for place in columns]
+        if len(cells) > most or not all(picked[:required]):
+            names = ", ".join(words.split()[0] for words in titles)
+            raise InputError(f"{path}:{number}: expected the columns {names}, or such a header")
+        yield number, picked
+
+
+def below_titles(rows: Iterator[Row], titles: Sequence[str] = _TITLES[:3]) -> Iterator[Row]:
+    """From the header on, if one with the usual titles stands below a few narrower rows."""
+    opening = list(islice(rows, OPENING_ROWS))
+    for place, (_, cells) in enumerate(opening):
+        is_widest = all(sum(map(bool, above)) < len(cells) for _, above in opening[:place])
+        if is_widest and min(_places(cells, titles)) >= 0:
+            return chain(opening[place:], rows)
+    return chain(opening, rows)
+
+
 def _by_usual_titles(titles: Sequence[str], count: int) -> list[int] | None:
-    plain = [re.sub(r"[\W_]", "", title) for title in titles]
-    found = [[plain.index(word) for word in words.split() if word in plain] for words in _TITLES]
-    return [places[0] for places in found[:count]] if all(found[:count]) else None
+    places = _places(titles, _TITLES[:count])
+    return places if min(places) >= 0 else None
+
+
+def _places(cells: Sequence[str], titles: Sequence[str]) -> list[int]:
+    """Of each column by its usual titles, or -1. "Item ID" counts as "item"."""
+    plain = [re.sub(r"(?<=\w{3})[ _]?id$|[\W_]", "", cell.casefold()) for cell in cells]
+    found = ([plain.index(word) for word in words.split() if word in plain] for words in titles)
+    return [places[0] if places else -1 for places in found]

@@ -10,12 +10,13 @@ import numpy as np
 
 from reasoning.errors import InputError
 from reasoning.graph import Vocabulary
-from reasoning.kg.columns import Layout
+from reasoning.kg.columns import titled_rows
 from reasoning.kg.dataset import Dataset
-from reasoning.kg.reading import Data, Records, find_file, folder_of
+from reasoning.kg.reading import Data, find_file, folder_of
 from reasoning.kg.tables import as_number
 
 log = logging.getLogger(__name__)
+_TITLES = "entity subject head id", "attribute property predicate relation", "value number"
 MAX_CELLS = 200_000_000  # entities times attributes
 
 
@@ -33,14 +34,14 @@ def read_literals(path: Path, entities: Vocabulary) -> tuple[np.ndarray, list[st
 
     Several values of one attribute give their mean.
     """
-    records, attributes, rows, strangers = Records(path, Layout()), Vocabulary(), [], 0
-    for number, (entity, attribute, text) in enumerate(records):
+    attributes, rows, strangers = Vocabulary(), [], 0
+    for number, (entity, attribute, text) in titled_rows(path, _TITLES, required=3):
         if entity not in entities.ids:
-            strangers += bool(number) or math.isfinite(as_number(text))  # or else it is a header
+            strangers += 1
         elif math.isfinite(value := as_number(text)):
             rows.append((entities.ids[entity], attributes.add(attribute), value))
         else:
-            raise InputError(f"{records.place}: {text!r} is not a number such as 1815 or -0.5")
+            raise InputError(f"{path}:{number}: {text!r} is not a number such as 1815 or -0.5")
     if not rows:
         raise InputError(f"{path}: no row starts with an entity of the graph")
     if strangers:

@@ -9,7 +9,7 @@ from typing import Any
 
 from reasoning.errors import InputError
 from reasoning.graph import Graph
-from reasoning.kg.columns import Layout, find_columns
+from reasoning.kg.columns import Layout, below_titles, find_columns
 from reasoning.kg.tables import Row, read_rows
 
 SUFFIXES = (".txt", ".tsv", ".csv", ".nt")
@@ -49,7 +49,10 @@ class Records:
 
             return read_ntriples(Path(data), self.labels)
         if is_path(data):
-            return self._cut(read_rows(Path(data)), self._layout)
+            rows = read_rows(Path(data))
+            return self._cut(
+                rows if self._layout.header is False else below_titles(rows), self._layout
+            )
         if hasattr(data, "itertuples"):
             titles = (0, list(map(str, data.columns)))
             rows = _as_text(data.astype(object).where(data.notna(), None).itertuples(index=False))

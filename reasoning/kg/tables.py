@@ -10,6 +10,8 @@ from pathlib import Path
 from reasoning.errors import InputError
 
 MAX_LINE_CHARACTERS = 100_000
+OPENING_ROWS = 10  # among which a header may stand
+_SEPARATORS = "\t;,|"
 _QUOTED = re.compile(r'"((?:[^"]|"")*)"')
 
 Row = tuple[int, list[str]]
@@ -32,14 +34,17 @@ def read_lines(path: Path) -> Iterator[str]:
 
 def read_rows(path: Path) -> Iterator[Row]:
     """Without blank rows, and without spaces around cells or empty cells at the end."""
-    lines, start = read_lines(path), []
+    lines, start, filled = read_lines(path), [], []
     for line in lines:
         start.append(line)
-        if line.strip():
+        filled += [line] * bool(line.strip())
+        if len(filled) == OPENING_ROWS:
             break
-    first = start[-1] if start else ""
-    if stated := re.fullmatch(r"sep=(.)\n", first):  # as Excel reads it
-        first, start[-1] = stated[1], "\n"
+    # A title above the table has no separator.
+    separated = [line for line in filled if any(mark in line for mark in _SEPARATORS)]
+    first = (separated if 2 * len(separated) > len(filled) else [*filled, ""])[0]
+    if filled and (stated := re.fullmatch(r"sep=(.)\n", filled[0])):  # as Excel reads it
+        first, start[start.index(filled[0])] = stated[1], "\n"
     for number, cells in _split(path, chain(start, lines), first):
         cells = [cell.replace("\xa0", " ").strip() for cell in cells]  # pasted no-break spaces
         while cells and not cells[-1]:
@@ -57,7 +62,7 @@ def as_number(cell: str) -> float:
 
 
 def _split(path: Path, lines: Iterator[str], first: str) -> Iterator[Row]:
-    separator = max("\t;,|", key=_QUOTED.sub("", first).count)
+    separator = max(_SEPARATORS, key=_QUOTED.sub("", first).count)
     if "\t" in first or separator not in first:
         # Tabs or spaces. Here a quote is a character of the name, unless it wraps a whole cell.
         between = "\t" if "\t" in first else None

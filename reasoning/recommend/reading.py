@@ -2,9 +2,7 @@
 
 import logging
 import math
-import re
 from collections.abc import Iterator
-from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
 
@@ -12,10 +10,10 @@ import numpy as np
 
 from reasoning.errors import InputError
 from reasoning.graph import Vocabulary
-from reasoning.kg.columns import Layout
+from reasoning.kg.columns import Layout, titled_rows
 from reasoning.kg.dataset import graph_of, read_whole
 from reasoning.kg.reading import find_file, read_labels
-from reasoning.kg.tables import as_number, read_lines, read_rows
+from reasoning.kg.tables import as_number, read_lines
 from reasoning.recommend.shelf import Shelf
 from reasoning.sparse import ones_at
 
@@ -24,6 +22,7 @@ MAX_ITEMS = 1_000_000
 _TITLES = (
     "basket set user order solution configuration config cart transaction session",
     "item product part component article sku",
+    "count quantity qty amount",
 )
 
 
@@ -71,23 +70,12 @@ def read_baskets(folder: Path) -> Iterator[tuple[str, str]]:
     """Each basket and item, unless its count is 0."""
     if not folder.is_dir() or not (path := find_file(folder, "baskets")):
         raise InputError(f"{folder}: not a folder with baskets.tsv")
-    rows, is_empty = read_rows(path), True
-    first = [row for row in (next(rows, None),) if row and not _is_header(row[1])]
-    for number, cells in chain(first, rows):
-        if len(cells) not in (2, 3) or not all(cells):
-            raise InputError(f"{path}:{number}: expected a basket, an item and perhaps a count")
-        if not 0 <= (count := as_number(cells[2]) if len(cells) > 2 else 1) < math.inf:
-            raise InputError(f"{path}:{number}: {cells[2]!r} is not a count")
+    is_empty = True
+    for number, (basket, item, text) in titled_rows(path, _TITLES, required=2):
+        if not 0 <= (count := as_number(text or "1")) < math.inf:
+            raise InputError(f"{path}:{number}: {text!r} is not a count")
         if count:
             is_empty = False
-            yield cells[0], cells[1]
+            yield basket, item
     if is_empty:
         raise InputError(f"{path}: no baskets")
-
-
-def _is_header(cells: list[str]) -> bool:
-    plain = [re.sub(r"[\W_]|(id|name)$", "", cell.casefold()) for cell in cells]
-    is_usual = len(plain) > 1 and all(
-        title in titles.split() for title, titles in zip(plain, _TITLES, strict=False)
-    )
-    return is_usual or (len(cells) == 3 and cells[2].replace("_", " ").replace(" ", "").isalpha())

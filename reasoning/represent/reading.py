@@ -1,6 +1,5 @@
 """One graph whose nodes may have classes and words; or a set of graphs, each with a class."""
 
-from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
 
@@ -9,15 +8,16 @@ from scipy.sparse import csr_array
 
 from reasoning.errors import InputError
 from reasoning.graph import Graph, Vocabulary
+from reasoning.kg.columns import titled_rows
 from reasoning.kg.dataset import graph_of
 from reasoning.kg.reading import find_file, read_labels
-from reasoning.kg.tables import Row, read_rows
+from reasoning.kg.tables import read_rows
 from reasoning.sparse import ones_at
 
 NO_CLASS = -1
 MAX_NODES = 1_000_000
-_ENDS = {"source", "target", "from", "to", "src", "dst", "head", "tail", "node1", "node2"}
-_IDS = {"id", "node", "index", "name"}
+_ENDS = "source from src head node1", "target to dst tail node2"
+_NODES = "node id index name", "class label category", "words text features"
 
 
 class Subjects(NamedTuple):
@@ -53,16 +53,14 @@ def read_subjects(path: Path) -> Subjects:
 def _read_nodes(edges: Path, described: Path | None, named: Path | None) -> Subjects:
     nodes, classes, words = Vocabulary(), Vocabulary(), Vocabulary()
     known, mentions, rows = [], [], []
-    for number, (node, *cells) in _without_header(described, _IDS) if described else ():
+    for number, (node, kind, text) in titled_rows(described, _NODES, 1) if described else ():
         if node in nodes.ids:
             raise InputError(f"{described}:{number}: node {node!r} is listed twice")
         row = nodes.add(node)
-        known.append(classes.add(cells[0]) if cells and cells[0] else NO_CLASS)
-        mentions += [(row, words.add(word)) for cell in cells[1:] for word in cell.split()]
-    for number, cells in _without_header(edges, _ENDS):
-        if len(cells) != 2 or not all(cells):
-            raise InputError(f"{edges}:{number}: expected two nodes")
-        rows.append((nodes.add(cells[0]), 0, nodes.add(cells[1])))
+        known.append(classes.add(kind) if kind else NO_CLASS)
+        mentions += [(row, words.add(word)) for word in text.split()]
+    for _, (source, target) in titled_rows(edges, _ENDS, 2):
+        rows.append((nodes.add(source), 0, nodes.add(target)))
     if all(head == tail for head, _, tail in rows):
         raise InputError(f"{edges}: no edge between two nodes")
     labels, (row, word) = read_labels(named) if named else {}, np.reshape(mentions, (-1, 2)).T
@@ -73,12 +71,6 @@ def _read_nodes(edges: Path, described: Path | None, named: Path | None) -> Subj
         [labels.get(name, name) for name in classes],
         ones_at(row, word, (len(nodes), len(words))) if mentions else None,
     )
-
-
-def _without_header(path: Path, titles: set[str]) -> "chain[Row]":
-    rows = read_rows(path)
-    first = [row for row in (next(rows, None),) if row and row[1][0].casefold() not in titles]
-    return chain(first, rows)
 
 
 def _read_set(folder: Path, prefix: str) -> Subjects:

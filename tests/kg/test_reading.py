@@ -134,3 +134,10 @@ def test_a_split_loses_nothing_leaks_nothing_and_keeps_every_name_in_training(ro
 def test_duplicates_go_before_the_split(towns):
     dataset = read_dataset(towns * 2, Layout())
     assert [len(dataset.train), *map(len, dataset.held.values())] == [660, 36, 36]
+
+
+def test_title_rows_above_a_header_are_skipped(tmp_path):
+    (tmp_path / "t.csv").write_text(
+        "Who lives where in May\n\nObject ID,Subject ID,Predicate\nBonn,Ada,lives in\n"
+    )
+    assert list(Records(tmp_path / "t.csv", Layout())) == [("Ada", "lives in", "Bonn")]

@@ -165,7 +165,7 @@ def test_a_refitted_model_uses_every_basket(parts):
     [
         "a\tx\nb\ty\t2\na\ty\n",
         "\ufeffBasket ID,Item,Count\r\na,x,1\r\n\r\nb,y,2\r\na,y,1\r\na,y,1\r\nb,z,0\r\n",
-        "order;sku\na;x\nb;y\na;y",
+        "Orders of May\nsku;note;order\nx;;a\ny;late;b\ny;;a",
     ],
 )
 def test_baskets_as_people_save_them(text, tmp_path):
@@ -177,7 +177,7 @@ def test_baskets_as_people_save_them(text, tmp_path):
     ("text", "message"),
     [
         ("", "no baskets"),
-        ("a\tx\nb\n", "tsv:2: expected a basket"),
+        ("a\tx\nb\n", "tsv:2: expected the columns basket"),
         ("a\tx\t1\nb\ty\t-1\n", "tsv:2: '-1' is not a count"),
     ],
 )
