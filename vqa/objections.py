@@ -11,6 +11,7 @@ from scene_graph.scene import LOCATIONS
 from vqa.facts import NAME, POSITIONS, Facts, attribute_edge
 from vqa.implications import SUGGESTS
 from vqa.ontology import Ontology
+from vqa.statements import PLACED, Stater
 from vqa.steps import Step, add_step
 from vqa.trace import FAILS, MISFIT, Tracer
 from vqa.words import Words
@@ -22,7 +23,6 @@ _PLAIN = 4  # a detector is often a quarter sure of what is plainly there
 _MOST_WALKS = 6
 _ARTICLES = ("the", "a", "an")
 _POSITION_KINDS = {value: kind for kind, value in POSITIONS}
-_PLACED = {"side": "on the", "level": "at the", "position": "in the", "material": "made of"}
 
 
 class Objection(NamedTuple):
@@ -35,12 +35,8 @@ class Objector:
     """Goes along the best walk for a claim, and at each step looks for a rival fact."""
 
     def __init__(self, tracer: Tracer, facts: Facts, ontology: Ontology, question: Words) -> None:
-        self._tracer, self._facts, self._arena, self._ontology = (
-            tracer,
-            facts,
-            facts.arena,
-            ontology,
-        )
+        self._tracer, self._facts, self._arena = tracer, facts, facts.arena
+        self._ontology, self._say = ontology, Stater(facts, ontology)
         self._source, self._target, self._label, self._move = facts.arena.actions
         self._is_soft = facts.scene.node_confidence is not None
         pairs = list(zip(question, (*question[1:], ""), strict=True))
@@ -145,7 +141,7 @@ class Objector:
         arena = self._arena
         own = np.flatnonzero(arena.is_testable & np.isin(self._source, objects))
         own = own[np.argsort(-arena.confidence[own], kind="stable")]
-        stated = [(a, self._name(self._target[a]), arena.labels[self._label[a]]) for a in own]
+        stated = [(a, self._say.name(self._target[a]), arena.labels[self._label[a]]) for a in own]
         claimed = [a for a, value, _ in stated if value in asked]
         rivals = [
             a
@@ -155,22 +151,15 @@ class Objector:
         support = arena.confidence[claimed].max(initial=0)
         if is_denied:
             rivals, support = claimed, float(len(set(self._source[claimed])) < len(objects))
-        elif support > 0.5 and any(kind in _PLACED for kind in asked.values()):
+        elif support > 0.5 and any(kind in PLACED for kind in asked.values()):
             support = 1
         if not rivals:
             if not is_denied and asked and len(objects):
-                claim = self._subject(objects, "any"), self._worded(*next(iter(asked.items())))
-                text = f"nothing shows that {' '.join(claim)}"
+                text = self._say.unshown(objects, *next(iter(asked.items())))
                 yield Objection(0.5 * (1 - support) ** 4, text, [self._walk(objects[0])])
             return
         rivals = rivals[:1] if self._is_soft else rivals
-        having = np.unique(self._source[rivals])
-        words = dict.fromkeys(
-            self._worded(self._name(self._target[a]), arena.labels[self._label[a]]) for a in rivals
-        )
-        subject = self._subject(having, "every" if len(having) == len(objects) else "a")
-        text = f"{subject} {(' or ' if len(objects) > 1 else ' and ').join(words)}"
-        yield self._objection(text, rivals, support)
+        yield self._objection(self._say.values(rivals, len(objects)), rivals, support)
 
     def _other_relations(
         self, is_out: np.ndarray, is_asked: np.ndarray, is_named: np.ndarray
@@ -190,13 +179,9 @@ class Objector:
                 action = int(np.where(is_rival, sureness, -1).argmax())
                 ends = self._source[action], self._target[action]
                 subject, other = ends if is_ahead[action] else ends[::-1]
-                text = (
-                    f"{self._subject(np.array([subject]), 'the')} "
-                    f"{arena.labels[self._label[action]]} the {self._name(other)}"
-                )
-                yield self._objection(text, [action], 0)._replace(
-                    strength=weight * sureness[action]
-                )
+                text = self._say.relation(subject, arena.labels[self._label[action]], other)
+                objection = self._objection(text, [action], 0)
+                yield objection._replace(strength=weight * sureness[action])
 
     def _other_location(self, asked: str) -> Iterator[Objection]:
         arena, [other] = self._arena, {*LOCATIONS} - {asked}
@@ -205,7 +190,7 @@ class Objector:
             sureness * (self._target == self._facts.values.get(v, -1)) for v in (asked, other)
         )
         if con[action := int(con.argmax())]:
-            text = f"the {self._name(self._source[action])} {SUGGESTS} {other}"
+            text = f"the {self._say.name(self._source[action])} {SUGGESTS} {other}"
             yield self._objection(text, [action], pro.max())
 
     def _objection(self, text: str, actions: list, support: float) -> Objection:
@@ -220,24 +205,6 @@ class Objector:
         return kind not in ("attribute", NAME) or any(
             kinds(value)[0] == kinds(a)[0] != "" for a in asked
         )
-
-    def _subject(self, objects: np.ndarray, article: str) -> str:
-        """Such as "the only car is"."""
-        names = list(dict.fromkeys(map(self._name, objects)))
-        if len(objects) == 1 and article != "a":
-            namesakes = (
-                self._arena.top_label[self._arena.is_entity] == self._arena.top_label[objects[0]]
-            )
-            is_alone = article == "every" and namesakes.sum() == 1 and not self._is_soft
-            article = "the only" if is_alone else "the"
-        verb = "are" if self._ontology.number.get(names[-1]) == "plural" else "is"
-        return f"{'one' if article == 'a' else article} {' or '.join(names)} {verb}"
-
-    def _worded(self, value: str, kind: str) -> str:
-        return f"{_PLACED[kind]} {value}" if kind in _PLACED else value
-
-    def _name(self, node: int) -> str:
-        return self._arena.labels[self._arena.top_label[node]]
 
     def _walk(self, node: int, *actions: int) -> list[Step]:
         steps: list[Step] = []

@@ -4,45 +4,30 @@ import logging
 import os
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import Any, NotRequired, TypedDict
+from typing import Any
 
 import numpy as np
 import torch
 
 from reasoning.debate.model import Debate
 from reasoning.devices import choose_device
-from reasoning.embedding.facts import backwards
 from reasoning.embedding.models import Embedding
-from reasoning.embedding.ranking import every_relation, relation_scores
 from reasoning.errors import InputError
 from reasoning.explainer import Explainer
-from reasoning.kg.classification import fit_classifier, plausibility
+from reasoning.kg.answering import Answerer, Fact
+from reasoning.kg.classification import fit_classifier
 from reasoning.kg.columns import Layout
-from reasoning.kg.completion import best_answers, likeliest_missing
+from reasoning.kg.completion import likeliest_missing
 from reasoning.kg.debating import Dispute
-from reasoning.kg.logistic import sigmoid
 from reasoning.kg.paths import MAX_HOPS, follow
 from reasoning.kg.patterns import schema_size
 from reasoning.kg.reading import Data, Records
 from reasoning.kg.reports import Report, classification_report, ranking_report, with_data
 from reasoning.kg.stored import Trained, load_trained
-from reasoning.kg.wording import Worded, Wording
+from reasoning.kg.wording import Wording
 
 log = logging.getLogger(__name__)
 BLANK, BACKWARD = "?", "^"
-
-
-class Fact(TypedDict):
-    head: str
-    relation: str
-    tail: str
-    probability: float | None  # None if there was too little validation to calibrate on
-    known: bool  # whether the data holds it
-    head_label: str
-    relation_label: str
-    tail_label: str
-    reasons: NotRequired[list[Worded]]  # from a model that gives them
-    query: NotRequired[int]  # in a file of queries, its number from 1
 
 
 def load(path: str | os.PathLike[str], device: str | None = None) -> "Reasoner":
@@ -54,6 +39,7 @@ class Reasoner:
         self.trained, self._model, self._dataset = trained, trained.model, trained.dataset
         self._wording = Wording(self._dataset)
         self.entities, self.relations = self._wording.entities, self._wording.relations
+        self._answerer = Answerer(trained, self._wording)
         self.gives_reasons = isinstance(self._model, Explainer)
 
     def evaluate(
@@ -76,19 +62,10 @@ class Reasoner:
     ) -> list[Fact]:
         """The best ways to fill the one "?"; with none, the triple's own probability."""
         query = self._encode((head, relation, tail))
-        facts = self._complete(np.array([query]), _positive(top_k), hide_known)[0]
+        facts = self._answerer.complete(np.array([query]), _positive(top_k), hide_known)[0]
         if not facts and self.gives_reasons:
             log.warning("no rule or path gives an answer to %r, %r, %r", head, relation, tail)
         return facts
-
-    def debate(self, head: str, relation: str, tail: str) -> Dispute:
-        """The arguments for and against a triple, and the judge's verdict."""
-        model, _, _, classifier = self.trained
-        if not isinstance(model, Debate):
-            raise InputError(f"a {model.config.model} model cannot debate; train an r2d2 one")
-        if min(triple := self._encode((head, relation, tail))) < 0:
-            raise InputError(f"a debate is about a whole triple; predict fills a {BLANK}")
-        return Dispute(model, classifier, self._wording, np.array(triple))
 
     def predict_all(
         self, queries: Data, top_k: int = 10, hide_known: bool = True, *,
@@ -106,11 +83,20 @@ class Reasoner:
             {"query": number, **fact}
             for start in range(0, len(encoded), step)
             for number, facts in enumerate(
-                self._complete(np.array(encoded[start : start + step]), top_k, hide_known),
+                self._answerer.complete(np.array(encoded[start : start + step]), top_k, hide_known),
                 start + 1,
             )
             for fact in facts
         )
+
+    def debate(self, head: str, relation: str, tail: str) -> Dispute:
+        """The arguments for and against a triple, and the judge's verdict."""
+        model, _, _, classifier = self.trained
+        if not isinstance(model, Debate):
+            raise InputError(f"a {model.config.model} model cannot debate; train an r2d2 one")
+        if min(triple := self._encode((head, relation, tail))) < 0:
+            raise InputError(f"a debate is about a whole triple; predict fills a {BLANK}")
+        return Dispute(model, classifier, self._wording, np.array(triple))
 
     def path(self, head: str, *relations: str, top_k: int = 10) -> list[dict[str, Any]]:
         """Where the relations lead in turn, each end with its steps. "^r" reads r backwards."""
@@ -138,7 +124,9 @@ class Reasoner:
         model, dataset, calibration, _ = self.trained
         wanted = self._wanted(relation)
         found = likeliest_missing(model, dataset.known, calibration, wanted, _positive(top_k))
-        return list(filter(self._is_grounded, self._facts(*found, len(calibration) > 0)))
+        return list(
+            filter(self._answerer.is_grounded, self._answerer.facts(*found, len(calibration) > 0))
+        )
 
     def doubtful(self, relation: str | None = None, top_k: int = 100) -> list[Fact]:
         """The stored triples that fit the rest worst. This takes as long as training did."""
@@ -153,7 +141,7 @@ class Reasoner:
         triples, odds = audit(trained)
         triples, odds = (part[np.isin(triples[:, 1], wanted)] for part in (triples, odds))
         worst = odds.argsort(kind="stable")[:top_k]
-        return self._facts(triples[worst], odds[worst], len(trained.classifier) > 0)
+        return self._answerer.facts(triples[worst], odds[worst], len(trained.classifier) > 0)
 
     def neighbours(self, entity: str, top_k: int = 10) -> list[dict[str, Any]]:
         """The entities whose vectors are most alike, by cosine."""
@@ -206,68 +194,6 @@ class Reasoner:
         if text.startswith(BACKWARD) and text not in self.relations.ids.ids:
             return self.relations.find(text[1:]) + self._model.num_relations
         return self.relations.find(text)
-
-    def _complete(self, queries: np.ndarray, top_k: int, hide_known: bool) -> list[list[Fact]]:
-        model, dataset, calibration, classifier = self.trained
-        results: list[list[Fact]] = [[] for _ in queries]
-
-        def add(
-            owners: np.ndarray, triples: np.ndarray, odds: np.ndarray, fitted: np.ndarray
-        ) -> None:
-            facts = self._facts(triples, odds, len(fitted) > 0, queries[owners, 0] < 0)
-            for owner, fact in zip(owners, facts, strict=True):
-                if queries[owner].min() >= 0 or self._is_grounded(fact):
-                    results[owner].append(fact)
-
-        for column in (2, 0):
-            rows = np.flatnonzero(queries[:, column] < 0)
-            asked = queries[rows] if column else backwards(queries[rows], model.num_relations)
-            for answers in best_answers(model, dataset.known, asked, top_k, hide_known):
-                triples = queries[rows[answers.query]]
-                triples[:, column] = answers.entity
-                add(rows[answers.query], triples, answers.log_odds(calibration), calibration)
-        whole = [(row, queries[row, None]) for row in np.flatnonzero(queries.min(axis=1) >= 0)]
-        for row in np.flatnonzero(queries[:, 1] < 0):
-            triples = every_relation(queries[row, None], schema_size(dataset))
-            triples = triples[np.argsort(-relation_scores(model, triples), kind="stable")]
-            whole.append((row, triples[~(hide_known & dataset.known.contains(triples))][:top_k]))
-        if whole:
-            owners = np.concatenate([np.full(len(triples), row) for row, triples in whole])
-            triples = np.concatenate([triples for _, triples in whole])
-            add(
-                owners,
-                triples,
-                plausibility(model, dataset.trained, classifier, triples),
-                classifier,
-            )
-        return results
-
-    def _is_grounded(self, fact: Fact) -> bool:
-        """An answer that no rule or path leads to only ties with all the others."""
-        needs_reasons = isinstance(self._model, Explainer) and self._model.needs_reasons
-        return not needs_reasons or fact["known"] or bool(fact["reasons"])
-
-    def _facts(
-        self, triples: np.ndarray, odds: np.ndarray, is_calibrated: bool,
-        is_backward: np.ndarray | None = None,
-    ) -> list[Fact]:  # fmt: skip
-        entities, relations = self.entities, self.relations
-        known = self._dataset.known.contains(triples)
-        facts = [
-            Fact(
-                head=entities.ids[head], relation=relations.ids[relation], tail=entities.ids[tail],
-                probability=chance if is_calibrated else None, known=is_known,
-                head_label=entities.label(head), relation_label=relations.label(relation),
-                tail_label=entities.label(tail),
-            )
-            for (head, relation, tail), chance, is_known in zip(
-                triples.tolist(), sigmoid(odds).tolist(), known.tolist(), strict=True
-            )
-        ]  # fmt: skip
-        if isinstance(self._model, Explainer):
-            for fact, reasons in zip(facts, self._model.explain(triples, is_backward), strict=True):
-                fact["reasons"] = list(map(self._wording.reason, reasons))
-        return facts
 
 
 def _positive(top_k: int) -> int:

@@ -68,9 +68,9 @@ def train(
         dataset = with_patterns(dataset, Path(patterns))
     if rules is not None:
         settings = {"rule_weight": _RULE_WEIGHT, **settings}
-    latent: Model | None = (
-        None if embedding is None else _finished_embedding(Path(embedding), dataset, place)
-    )
+    latent: Model | None = None
+    if embedding is not None:
+        latent = _finished_embedding(Path(embedding), dataset, place)
     config = choose_settings(dataset, settings, latent.config if latent else None)
     if config.model == "kblrn":
         dataset = with_literals(dataset, data, literals)

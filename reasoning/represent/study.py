@@ -1,7 +1,7 @@
 """One model on one data set: how well it classifies and finds links, and its vectors."""
 
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from copy import deepcopy
 from functools import cached_property, partial
 from pathlib import Path
@@ -9,22 +9,21 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import torch
+from scipy.sparse import csr_array
 from sklearn.linear_model import LogisticRegression
-from sklearn.metrics import roc_auc_score
 from torch.nn import functional as F
 
 from reasoning.devices import choose_device
 from reasoning.errors import InputError
 from reasoning.represent.config import RepresentConfig
 from reasoning.represent.patchy import PatchySan, patches
+from reasoning.represent.protocol import few_labels, folds, link_auc
 from reasoning.represent.reading import NO_CLASS, read_subjects
-from reasoning.represent.unsupervised import UNSUPERVISED
-from reasoning.sparse import ones_at
+from reasoning.represent.unsupervised import UNSUPERVISED, Vectors
 from reasoning.training.config import override
 from reasoning.training.loop import LoopConfig, Validation, train
 
-_MOST_VALIDATED, _VALIDATIONS = 500, 10
-_HELD_EDGES = 0.1
+_VALIDATIONS = 10
 _GRAPHS = 64  # in a step
 
 
@@ -56,20 +55,16 @@ class Study:
         """Accuracy over the splits, if there are classes; and without supervision, link AUC."""
         report: dict[str, Any] = {"model": self.config.model}
         if self._has_classes:
-            figures = [
-                (
-                    self._learn(taught, checked, n).chances[asked].argmax(1)
-                    == self.subjects.classes[asked]
-                ).mean()
-                for n, (taught, checked, asked) in enumerate(self._splits())
-            ]
-            report |= {
-                "accuracy": float(np.mean(figures)),
-                "spread": float(np.std(figures)),
-                "splits": len(figures),
-            }
+            classes, figures = self.subjects.classes, []
+            splits = (folds if self._is_set else few_labels)(classes, self.config)
+            for number, (taught, checked, asked) in enumerate(splits):
+                guesses = self._learn(taught, checked, number).chances[asked].argmax(axis=1)
+                figures.append((guesses == classes[asked]).mean())
+            accuracy, spread = float(np.mean(figures)), float(np.std(figures))
+            report |= {"accuracy": accuracy, "spread": spread, "splits": len(figures)}
         if self.config.model in UNSUPERVISED:
-            report |= self._find_links()
+            figure = link_auc(self.subjects.adjacency, self._embed, self.config.seed)
+            report |= {} if figure is None else {"link_auc": figure}
         return report
 
     def vectors(self) -> tuple[list[str], np.ndarray]:
@@ -95,8 +90,7 @@ class Study:
 
     @cached_property
     def _vectors(self) -> np.ndarray:
-        learn, subjects = UNSUPERVISED[self.config.model], self.subjects
-        return learn(subjects.adjacency, subjects.words, self.config, self._device).own
+        return self._embed(self.subjects.adjacency).own
 
     @cached_property
     def _network(self) -> Callable[[], Any]:
@@ -107,33 +101,9 @@ class Study:
 
         return partial(NodeNetwork, subjects.adjacency, subjects.words, classes, self.config)
 
-    def _splits(self) -> Iterator[tuple[np.ndarray, np.ndarray, np.ndarray]]:
-        """The subjects to train on, to stop by, and to test on."""
-        rng, classes, count = (
-            np.random.default_rng(self.config.seed),
-            self.subjects.classes,
-            self.config.splits,
-        )
-
-        def by_class() -> np.ndarray:
-            order = rng.permutation(self._labelled)
-            return order[classes[order].argsort(kind="stable")]
-
-        if self._is_set:
-            if not 2 <= count <= len(order := by_class()):
-                raise InputError(f"splits must be from 2 to the number of graphs, {len(classes)}")
-            for fold in range(count):
-                yield np.delete(order, np.s_[fold::count]), order[:0], order[fold::count]
-            return
-        sizes = np.bincount(classes[self._labelled])
-        for _ in range(count):
-            order = by_class()
-            turn = np.arange(len(order)) - classes[order].searchsorted(classes[order])
-            is_taught = turn < np.minimum(self.config.labels, -(-sizes // 2))[classes[order]]
-            if not len(rest := rng.permutation(order[~is_taught])):
-                raise InputError("measuring accuracy needs some class with two or more nodes")
-            checked = min(_MOST_VALIDATED, len(rest) // 3)
-            yield order[is_taught], rest[:checked], rest[checked:]
+    def _embed(self, adjacency: csr_array) -> Vectors:
+        learn = UNSUPERVISED[self.config.model]
+        return learn(adjacency, self.subjects.words, self.config, self._device)
 
     def _learn(self, taught: np.ndarray, checked: np.ndarray, number: int) -> Outcome:
         classes = self.subjects.classes
@@ -141,53 +111,30 @@ class Study:
             fitted = LogisticRegression(max_iter=1000).fit(self._vectors[taught], classes[taught])
             return Outcome(self._vectors, fitted.predict_proba(self._vectors))
         torch.manual_seed(seed := 1000 * self.config.seed + number)
-        network, truth, best = (
-            self._network().to(self._device),
-            torch.from_numpy(classes).to(self._device),
-            {},
-        )
+        network, best = self._network().to(self._device), {}
+        truth = torch.from_numpy(classes).to(self._device)
 
         def loss_at(step: int) -> torch.Tensor:
-            rows = (
-                np.random.default_rng([seed, step]).permutation(taught)[:_GRAPHS]
-                if self._is_set
-                else taught
-            )
+            rows = taught
+            if self._is_set:
+                rows = np.random.default_rng([seed, step]).permutation(taught)[:_GRAPHS]
             return F.cross_entropy(network(rows)[1], truth[rows]) + network.penalty()
 
         @torch.no_grad()
         def figures() -> dict[str, float]:
             if not len(checked):
                 return {}
-            return {
-                "accuracy": (network(checked)[1].argmax(1) == truth[checked]).float().mean().item()
-            }
+            is_right = network(checked)[1].argmax(dim=1) == truth[checked]
+            return {"accuracy": is_right.float().mean().item()}
 
         steps = max(network.steps, 20 * len(taught) // _GRAPHS * self._is_set)
-        loop = LoopConfig(steps, network.learning_rate, 0, 0, steps // _VALIDATIONS, seed)
+        loop = LoopConfig(
+            steps, network.learning_rate, weight_decay=0, max_gradient_norm=0,
+            validate_every=steps // _VALIDATIONS, seed=seed,
+        )  # fmt: skip
         validation = Validation(figures, lambda: best.update(deepcopy(network.state_dict())))
         train(network, loss_at, loop, title=self.config.model, validation=validation, is_quiet=True)
         network.load_state_dict(best)
         with torch.no_grad():
             vectors, logits = network(np.arange(len(classes)))
         return Outcome(vectors.cpu().numpy(), logits.softmax(dim=1).cpu().numpy())
-
-    def _find_links(self) -> dict[str, float]:
-        """Held-out edges against as many pairs that have none."""
-        rng, whole = np.random.default_rng(self.config.seed), self.subjects.adjacency
-        edges = np.column_stack(whole.tocoo().coords)
-        edges = rng.permutation(edges[edges[:, 0] < edges[:, 1]])
-        held, kept = np.split(edges, [int(_HELD_EDGES * len(edges))])
-        pairs = rng.integers(whole.shape[0], size=(4 * len(held) + 1, 2))
-        pairs = pairs[(whole[pairs[:, 0], pairs[:, 1]] == 0) & (pairs[:, 0] != pairs[:, 1])][
-            : len(held)
-        ]
-        if not len(pairs):
-            return {}
-        rest = ones_at(kept.T.ravel(), kept.T[::-1].ravel(), whole.shape)
-        _, asking, offered = UNSUPERVISED[self.config.model](
-            rest, self.subjects.words, self.config, self._device
-        )
-        first, second = np.concatenate([held, pairs]).T
-        scores = (asking[first] * offered[second] + asking[second] * offered[first]).sum(axis=1)
-        return {"link_auc": float(roc_auc_score(np.arange(len(scores)) < len(held), scores))}
