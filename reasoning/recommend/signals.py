@@ -43,37 +43,28 @@ class Signals:
         near, nearest = (
             self._containing @ votes for votes in (alike, sharper / sharper.sum(axis=0).clip(1e-30))
         )
-        by_fact = self._by_fact(baskets)
-        liked = self._holders @ (3000 * self._taste * (self._having @ near))  # as like baskets have
+        traits, spread = self._having @ baskets.T, self._having @ (baskets.T * self._damping)
+        by_trait = (
+            30 * self._bonds * traits,
+            30 * self._bonds * traits * (traits - 1),  # shared with several of the chosen
+            30 * self._bonds**2 * traits,  # which is mostly the strongest bond
+            30 * self._rarity * traits,
+            3000 * self._taste * (self._having @ near),  # had by what like baskets hold
+            300 * self._bonds * spread,
+            100 * self._rarity**0.5 * spread,
+        )
+        by_item = [self._holders @ weights for weights in by_trait]
+        for damped in by_item[-2:]:  # as a cosine is, for an item with many facts
+            damped *= self._damping
         regressed = self._ease(baskets)
-        by_basket = 100 * abs(regressed.T), 300 * near, 100 * nearest
         signals = np.empty((SIGNALS, *baskets.shape), dtype=np.float32)
-        for row, values in enumerate((*by_basket, *by_fact[:4], liked, *by_fact[4:])):
+        for row, values in enumerate((100 * abs(regressed.T), 300 * near, 100 * nearest, *by_item)):
             np.log1p(values.T, out=signals[row])
         np.copysign(signals[0], regressed, out=signals[0])
         signals[-6] = np.log(sizes)[:, None]
         signals[-5] = signals[3].max(axis=1, keepdims=True)
         signals[-4:] = self._fixed[:, None]
         return signals
-
-    def _by_fact(self, baskets: np.ndarray) -> list[np.ndarray]:
-        """Six [items, baskets] sums over the traits that an item shares with the chosen ones."""
-        chosen = np.flatnonzero(baskets.any(axis=0))
-        own, picks = self._holders[chosen].T, baskets[:, chosen].T
-        used = np.unique(own.indices)
-        traits, spread = ((own @ x)[used] for x in (picks, picks * self._damping[chosen]))
-        bonds, rarity = self._bonds[used], self._rarity[used]
-        weights = (
-            30 * bonds * traits,
-            30 * bonds * traits * (traits - 1),  # shared with several of the chosen
-            30 * bonds**2 * traits,  # which is mostly the strongest bond
-            30 * rarity * traits,
-            300 * bonds * spread,
-            100 * rarity**0.5 * spread,
-        )
-        sums = np.hsplit(self._having[used].T @ np.hstack(weights), len(weights))
-        # The last two are like a cosine, so an item with many facts gains less.
-        return [*sums[:4], *(part * self._damping for part in sums[4:])]
 
 
 def _bonds(shelf: Shelf) -> np.ndarray:

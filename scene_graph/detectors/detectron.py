@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import torch
 from safetensors import SafetensorError
 from safetensors.torch import load_file
@@ -33,7 +32,7 @@ class Detectron2Detector:
             ) from error
         try:
             build = _from_lazy_config if config.suffix.lower() == ".py" else _from_yaml
-            self._model, self._resize, self._is_bgr, named_weights, dataset = build(config)
+            self._model, self._resize, self._format, named_weights, dataset = build(config)
         except Exception as error:  # a configuration can fail in any way
             cause = " ".join(str(error).split())
             raise ModelError(f"{config}: not a detectron2 configuration ({cause})") from error
@@ -48,17 +47,14 @@ class Detectron2Detector:
 
     @torch.no_grad()
     def propose(self, photo: Photo) -> Proposals:
+        from detectron2.data.detection_utils import convert_PIL_to_numpy
         from detectron2.data.transforms import AugInput, AugmentationList
 
-        image = AugInput(np.array(photo.image))
+        image = AugInput(convert_PIL_to_numpy(photo.image, self._format).copy())
         AugmentationList(self._resize)(image)
         pixels = torch.tensor(image.image).permute(2, 0, 1).float()
         width, height = photo.image.size
-        inputs = {
-            "image": pixels.flip(0) if self._is_bgr else pixels,
-            "height": height,
-            "width": width,
-        }
+        inputs = {"image": pixels, "height": height, "width": width}
         found = self._model([inputs])[0]["instances"].to("cpu")
         if len(found) and (highest := int(found.pred_classes.max())) >= len(self._classes):
             raise ModelError(
@@ -70,7 +66,7 @@ class Detectron2Detector:
         )
 
 
-def _from_yaml(path: Path) -> tuple[Any, list, bool, str, str | None]:
+def _from_yaml(path: Path) -> tuple[Any, list, str, str, str | None]:
     from detectron2.config import get_cfg
     from detectron2.data.detection_utils import build_augmentation
     from detectron2.modeling import build_model
@@ -79,11 +75,11 @@ def _from_yaml(path: Path) -> tuple[Any, list, bool, str, str | None]:
     config.merge_from_file(str(path), allow_unsafe=False)
     config.MODEL.DEVICE = "cpu"
     dataset = next(iter(config.DATASETS.TEST or config.DATASETS.TRAIN), None)
-    resize, is_bgr = build_augmentation(config, is_train=False), config.INPUT.FORMAT == "BGR"
-    return build_model(config), resize, is_bgr, config.MODEL.WEIGHTS, dataset
+    resize = build_augmentation(config, is_train=False)
+    return build_model(config), resize, config.INPUT.FORMAT, config.MODEL.WEIGHTS, dataset
 
 
-def _from_lazy_config(path: Path) -> tuple[Any, list, bool, str, str | None]:
+def _from_lazy_config(path: Path) -> tuple[Any, list, str, str, str | None]:
     from detectron2.config import LazyConfig, instantiate
     from detectron2.data.transforms import ResizeShortestEdge
     from omegaconf import OmegaConf
@@ -99,7 +95,7 @@ def _from_lazy_config(path: Path) -> tuple[Any, list, bool, str, str | None]:
     return (
         instantiate(config.model),
         [ResizeShortestEdge(800, 1333)] if resize is None else list(instantiate(resize)),
-        order == "BGR",
+        order,
         setting("train.init_checkpoint"),
         datasets if isinstance(datasets, str | None) else datasets[0],
     )

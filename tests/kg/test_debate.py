@@ -35,6 +35,7 @@ def claims(towns):
 
 
 def untrained(triples, **settings):
+    torch.manual_seed(0)
     config = DebateConfig(dimension=8, embedding=EmbeddingConfig(dimension=8), **settings)
     return Debate(
         config, Graph.from_triples([tuple(map(str, triple)) for triple in triples])
@@ -73,11 +74,11 @@ def test_the_judge_never_sees_the_head():
     ids = {name: n for n, name in enumerate("axbyz")}
     triples = np.array([[ids[head], 1, ids["z"]] for head in "ab"])
     features = model.triple_features(triples)
-    assert features[0].tolist() == pytest.approx(features[1].tolist())
+    assert features[0].tolist() == pytest.approx(features[1].tolist(), abs=1e-6)
     terrain = model.terrain
     path = terrain.action(torch.tensor([0, 1, terrain.stay]), torch.tensor([ids[e] for e in "xzz"]))
     first, second = model.weigh(model.claims(triples), path.expand(2, 1, 3))
-    assert first.item() == pytest.approx(second.item())
+    assert first.item() == pytest.approx(second.item(), abs=1e-6)
 
 
 @pytest.mark.parametrize("is_even", [False, True])

@@ -14,7 +14,8 @@ from reasoning.errors import InputError
 class Table(torch.nn.Module):
     """Scores looked up in a [heads, relations, tails] table."""
 
-    floats_per_score = 1
+    floats_per_score = effort = 1
+    device = torch.device("cpu")
 
     def __init__(self, table):
         super().__init__()
