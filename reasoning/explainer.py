@@ -10,13 +10,14 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from reasoning.embedding.facts import FactIndex, backwards
+from reasoning.embedding.facts import FactIndex, backwards, both_ways
 from reasoning.embedding.scorer import score_queries
 from reasoning.graph import Graph
 from reasoning.rules.links import Links
 from reasoning.rules.table import Rule
 
 SHOWN = 3  # reasons for an answer
+_MOST_SCORES, _LEAST_QUERIES = 6e8, 1000
 NO_FACTS = np.zeros((0, 3), dtype=np.int64)
 
 
@@ -36,6 +37,12 @@ class Course(NamedTuple):
     folder: Path | None
     keep: Callable[[], None]  # saves the model as the best so far
     restore: Callable[[], None]  # and brings that back
+
+    def valid_queries(self) -> np.ndarray:
+        """[n, 3] from both ends. Each is scored against all entities, so a vast graph gets few."""
+        most = max(int(_MOST_SCORES / self.known.num_entities), _LEAST_QUERIES) // 2
+        rows = np.sort(np.random.default_rng(0).permutation(len(self.valid))[:most])
+        return both_ways(self.valid[rows], self.known.num_relations)
 
 
 class Explainer(nn.Module):

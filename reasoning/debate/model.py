@@ -147,7 +147,7 @@ class Debate(Explainer):
         visits, degree = spread + 0.1 / self.num_entities, links.neighbours.sum(axis=1).clip(1)
         for _ in range(self.config.hops):
             visits += (spread := links.neighbours @ (spread / degree[:, None]))
-        answered = links.degrees[:, links.inverse(relation)].toarray().astype(np.float32)
+        answered = links.times_answered(relation).T
         return np.log(visits * (answered + 0.1) / degree[:, None] ** 0.5).T.copy()
 
 

@@ -24,6 +24,7 @@ from reasoning.training.order import Epochs
 from reasoning.walk.paths import scatter_logsumexp
 
 _HIDDEN, _BATCH = 32, 128
+_FIRST_OUTPUT = 0.1  # of every hidden unit, from which a relation's own weights stray
 _LEAST_STEPS = 200
 _CELLS = 1 << 17  # queries times entities, put through the network at once
 
@@ -44,9 +45,10 @@ class Gaifman(ChainRanker):
     def neighbourhoods(self, entity: Index) -> csr_array:
         """[entities, ways] the facts of each relation that a sample is expected to hold."""
         counts = self.links.degrees[entity].astype(np.float32)
-        return (
-            counts * np.minimum(1, self.config.size / counts.sum(axis=1).clip(1))[:, None]
-        ).tocsr()
+        return (counts * self.sampled_share(counts)[:, None]).tocsr()
+
+    def sampled_share(self, counts: csr_array) -> np.ndarray:
+        return np.minimum(1, self.config.size / counts.sum(axis=1).clip(1))
 
     def judge(
         self, asked: Tensor, offered: Tensor, answered: Tensor, chains: Tensor, relation: Tensor
@@ -54,7 +56,7 @@ class Gaifman(ChainRanker):
         """From the first layer's parts, which broadcast to [..., hidden]."""
         usual = torch.stack([answered.log1p(), answered.clamp(max=1)], dim=-1) @ self.fitting
         hidden = (usual + asked + offered + chains[..., :-1]).relu_()
-        return (hidden * (self.outputs[relation] + 0.1)).sum(dim=-1) + chains[..., -1]
+        return (hidden * (self.outputs[relation] + _FIRST_OUTPUT)).sum(dim=-1) + chains[..., -1]
 
     def new_scores(self, entity: Index, relation: Index) -> Tensor:
         size = max(1, _CELLS // self.num_entities)
@@ -67,93 +69,82 @@ class Gaifman(ChainRanker):
 
     def _scores(self, entity: Index, relation: Index) -> Tensor:
         firings, count = self.features(entity, relation), self.num_entities
-        given = firings.answers.tocoo()
-        places = (
-            firings.query[given.coords[0]] * count + given.coords[1],
-            firings.rule[given.coords[0]],
-        )
-        cells = csr_array(
-            (given.data, places), (len(entity) * count, len(self.chain_vectors.values))
-        )
-        chains = product(cells, self.chain_vectors.values).view(len(entity), count, -1)
+        given, vectors = firings.answers.tocoo(), self.chain_vectors.values
+        row, answer = given.coords
+        places = firings.query[row] * count + answer, firings.rule[row]
+        cells = csr_array((given.data, places), (len(entity) * count, len(vectors)))
+        chains = product(cells, vectors).view(len(entity), count, -1)
         asked = product(self.neighbourhoods(entity).log1p(), self.heads) + self.relations[relation]
-        answered = (
-            self.links.degrees[:, self.links.inverse(relation)].T.toarray().astype(np.float32)
-        )
-        return self.judge(
-            asked[:, None],
-            self._offered,
-            self.tensor(answered),
-            chains,
-            self.tensor(relation)[:, None],
-        )
+        answered = self.tensor(self.links.times_answered(relation))
+        ways = self.tensor(relation)[:, None]
+        return self.judge(asked[:, None], self._offered, answered, chains, ways)
 
     @cached_property
     def _offered(self) -> Tensor:
         return product(self.neighbourhoods(np.arange(self.num_entities)).log1p(), self.tails)
 
 
+class _ChainVectors(nn.Module):
+    """A chain's own vector, beside one that follows from how far it is trusted."""
+
+    hints: Tensor
+
+    def __init__(self, trust: np.ndarray) -> None:
+        super().__init__()
+        hints = np.column_stack([np.ones(len(trust)), trust, trust**0.5])
+        self.register_buffer("hints", torch.from_numpy(hints).float(), persistent=False)
+        self.own = nn.Parameter(torch.zeros(len(trust), _HIDDEN + 1))
+        self.shared = nn.Parameter(torch.zeros(hints.shape[1], _HIDDEN + 1))
+
+    def forward(self) -> Tensor:
+        return 0.3 * self.own + 3 * self.hints @ self.shared  # so the shared part learns faster
+
+
 def fit_gaifman(model: Gaifman, course: Course) -> None:
-    rules, config, links = useful_rules(model), model.config, model.links
+    rules, config = useful_rules(model), model.config
     model.chains.fill(np.stack(rules[:2]))
-    triples = lessons_of(model)
-    triples, lists = rival_lists(model, triples, model.facts, len(rules.head))
+    triples, lists = rival_lists(model, lessons_of(model), model.facts, len(rules.head))
     starts, epochs = lists.sizes.cumsum() - lists.sizes, Epochs(len(triples), _BATCH, config.seed)
-    learner = nn.ParameterList(
-        [torch.zeros(len(rules.head), _HIDDEN + 1), torch.zeros(3, _HIDDEN + 1)]
-    ).to(model.device)
-    hints = model.tensor(
-        np.column_stack([np.ones(len(rules.head)), rules.trust, rules.trust**0.5])
-    ).float()
-
-    def chain_vectors() -> Tensor:
-        """A chain's own vector, beside one that follows from how far it is trusted."""
-        return 0.3 * learner[0] + 3 * hints @ learner[1]
-
-    def sampled(
-        entity: Index, hidden: Index, is_hidden: np.ndarray, rng: np.random.Generator
-    ) -> csr_array:
-        """Without the fact that is being learned."""
-        counts = links.degrees[entity]
-        row = np.arange(len(entity)).repeat(np.diff(counts.indptr))
-        counts.data = counts.data - (is_hidden[row] & (counts.indices == hidden[row]))
-        share = np.minimum(1, config.size / counts.sum(axis=1).clip(1))
-        counts.data = np.log1p(rng.binomial(counts.data, share[row]), dtype=np.float32)
-        return counts
+    chain_vectors = _ChainVectors(rules.trust).to(model.device)
 
     def loss_at(step: int) -> Tensor:
         rng, rows = np.random.default_rng([config.seed, step]), epochs[step]
-        (head, relation, _), (query, listed) = (
-            triples[rows].T,
-            spans(starts[rows], starts[rows] + lists.sizes[rows]),
+        head, relation, _ = triples[rows].T
+        query, listed = spans(starts[rows], starts[rows] + lists.sizes[rows])
+        tail, is_answer = lists.entity[listed], lists.is_answer[listed]
+        inverse = model.links.inverse(relation)[query]
+        asked = product(_sampled(model, head, relation, rng), model.heads)
+        offered = product(_sampled(model, tail, np.where(is_answer, inverse, -1), rng), model.tails)
+        logits = model.judge(
+            (asked + model.relations[relation])[query],
+            offered,
+            model.tensor((model.facts.count(tail, inverse) - is_answer).astype(np.float32)),
+            product(lists.features[listed], chain_vectors()),
+            model.tensor(relation[query]),
         )
-        tail, is_answer, inverse = (
-            lists.entity[listed],
-            lists.is_answer[listed],
-            links.inverse(relation)[query],
-        )
-        asked = (
-            product(sampled(head, relation, np.ones(len(head), bool), rng), model.heads)
-            + model.relations[relation]
-        )
-        offered = product(sampled(tail, inverse, is_answer, rng), model.tails)
-        answered = model.tensor((model.facts.count(tail, inverse) - is_answer).astype(np.float32))
-        chains = product(lists.features[listed], chain_vectors())
-        logits = model.judge(asked[query], offered, answered, chains, model.tensor(relation[query]))
         logits = logits + model.tensor(lists.offsets[listed]).float()
         totals = scatter_logsumexp(logits[:, None], model.tensor(query), len(rows))[:, 0]
         return (totals - logits[model.tensor(is_answer)]).mean()
 
+    steps = max(config.epochs * epochs.steps, _LEAST_STEPS)
     loop = LoopConfig(
-        max(config.epochs * epochs.steps, _LEAST_STEPS),
-        config.learning_rate,
-        0.1,
-        validate_every=0,
-        seed=config.seed,
+        steps, config.learning_rate, weight_decay=0.1, validate_every=0, seed=config.seed
     )
-    train(nn.ModuleList([model, learner]), loss_at, loop, title="gaifman", folder=course.folder)
+    train(
+        nn.ModuleList([model, chain_vectors]), loss_at, loop, title="gaifman", folder=course.folder
+    )
     with torch.no_grad():
         model.chain_vectors.values = vectors = chain_vectors()
         # What a chain adds where about half of the network is active, by which reasons are ordered.
-        outputs = model.outputs[rules.head] + 0.1
+        outputs = model.outputs[rules.head] + _FIRST_OUTPUT
         model.weights.values = (vectors[:, :-1] * outputs).sum(dim=1) / 2 + vectors[:, -1]
+
+
+def _sampled(model: Gaifman, entity: Index, hidden: Index, rng: np.random.Generator) -> csr_array:
+    """[entities, ways] log-counts in a sample of its facts, less one of a hidden relation."""
+    counts = model.links.degrees[entity]
+    row = np.arange(len(entity)).repeat(np.diff(counts.indptr))
+    counts.data = counts.data - (counts.indices == hidden[row])
+    drawn = rng.binomial(counts.data, model.sampled_share(counts)[row])
+    counts.data = np.log1p(drawn, dtype=np.float32)
+    return counts

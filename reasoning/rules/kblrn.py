@@ -7,7 +7,7 @@ import torch
 from scipy.sparse import csr_array
 from torch import Tensor
 
-from reasoning.embedding.facts import both_ways, find
+from reasoning.embedding.facts import find
 from reasoning.embedding.models import MODELS
 from reasoning.explainer import Course, Reason, Table
 from reasoning.graph import Graph
@@ -83,7 +83,7 @@ def fit_kblrn(model: Kblrn, course: Course) -> None:
     hints = np.zeros((len(rules.head) + gaps.shape[1], 3))
     hints[: len(rules.head), :2] = np.column_stack([rules.trust, np.sqrt(rules.trust)])
     hints[len(rules.head) :, 2] = 1
-    lessons = both_ways(course.valid, model.num_relations)
+    lessons = course.valid_queries()
     model.weights.fill(fit_weights(model, lessons, course.known, hints))
 
 

@@ -53,6 +53,10 @@ class Links:
     def inverse(self, relation: Index) -> Index:
         return (relation + self.num_relations) % self.ways
 
+    def times_answered(self, relation: Index) -> np.ndarray:
+        """[relations, entities] how often each entity is an answer."""
+        return self.degrees[:, self.inverse(relation)].T.toarray().astype(np.float32)
+
     @cached_property
     def degrees(self) -> csr_array:
         """[entities, ways] how many answers each query has."""

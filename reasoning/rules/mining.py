@@ -42,7 +42,11 @@ def usual_hops(links: Links) -> int:
 
 def mine_closed(links: Links, config: MiningConfig) -> Rules:
     check_paths(links, config.hops)
-    is_costly, spreader, base = _costly_pairs(links), Spreader(links), links.ways + 1
+    is_costly, spreader, base = (
+        _costly_pairs(links, "closed rules"),
+        Spreader(links),
+        links.ways + 1,
+    )
 
     def wanted(owner: Index, chain: Index) -> tuple[np.ndarray, np.ndarray]:
         before, last = chain // base % base - 1, chain % base - 1
@@ -75,7 +79,7 @@ def mine_closed(links: Links, config: MiningConfig) -> Rules:
 
 def mine_constants(links: Links, config: RuleConfig) -> Rules:
     atoms, relation, value = links.atoms
-    cases, is_costly = np.diff(atoms.indptr), _costly_pairs(links)
+    cases, is_costly = np.diff(atoms.indptr), _costly_pairs(links, "rules with constants")
     is_usable = (cases >= config.min_support) & config.constants
     atoms, relation, value, cases = (part[is_usable] for part in (atoms, relation, value, cases))
     members, having = atoms.T.tocsr(), links.degrees.sign().T.tocsr()
@@ -130,14 +134,15 @@ def _count(links: Links, starts: Index, reach: Reach) -> tuple[Index, ...]:
     )
 
 
-def _costly_pairs(links: Links) -> Callable[[Index, Index], np.ndarray]:
+def _costly_pairs(links: Links, kind: str) -> Callable[[Index, Index], np.ndarray]:
     """Whether two relations of one entity are left unjoined, to keep within MOST_WALKS."""
     walks = (links.degrees.T.astype(float) @ links.degrees).tocsr()
     ordered = np.sort(walks.data)
     least = ordered[ordered.cumsum() > MOST_WALKS].min(initial=np.inf)
     if least == np.inf:
         return lambda first, second: np.zeros(len(first), dtype=bool)
-    log.info("left out %d pairs of relations that meet in vast hubs", (ordered >= least).sum())
+    left_out = (ordered >= least).sum()
+    log.info("%s leave out %d pairs of relations that meet in vast hubs", kind, left_out)
     return lambda first, second: _cells(walks, first, second) >= least
 
 

@@ -7,7 +7,6 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from reasoning.embedding.facts import both_ways
 from reasoning.embedding.models import MODELS
 from reasoning.embedding.scorer import query_runs
 from reasoning.explainer import Course, Reason
@@ -128,7 +127,7 @@ class Mix(RulePredictor):
 
 def fit_mix(model: Mix, course: Course) -> None:
     fit_rules(model, course)
-    lessons = both_ways(course.valid, model.num_relations)
+    lessons = course.valid_queries()
     if not len(lessons):
         return
     lessons = lessons[lessons[:, 1].argsort(kind="stable")]

@@ -18,6 +18,7 @@ from reasoning.rules.weighing import fit_weights
 
 log = logging.getLogger(__name__)
 _LESSONS, _LESSONS_OF_A_RELATION = 40_000, 100  # the latter at least, where it has so many
+_MOST_SCORES = 2e9  # lessons times entities
 
 
 class ChainRanker(Explainer):
@@ -84,8 +85,8 @@ def weigh_on_training(model: ChainRanker, hints: np.ndarray) -> None:
 def lessons_of(model: ChainRanker) -> np.ndarray:
     """A sample of the training facts, both ways, that leaves no relation out."""
     rng, triples = np.random.default_rng(model.config.seed), model.facts.distinct()
-    lot = rng.random(len(triples))
+    lot, count = rng.random(len(triples)), min(_LESSONS, int(_MOST_SCORES / model.num_entities))
     rows = np.union1d(
-        first_of_each(triples[:, 1], lot, _LESSONS_OF_A_RELATION), lot.argsort()[-_LESSONS:]
+        first_of_each(triples[:, 1], lot, _LESSONS_OF_A_RELATION), lot.argsort()[-count:]
     )
     return triples[rows]
