@@ -51,9 +51,8 @@ def test_the_first_knowledge_graph_commands(page, tmp_path, monkeypatch, capsys)
 def test_the_first_python_example(page, tmp_path, monkeypatch):
     shutil.copytree(ROOT / "examples", tmp_path / "examples")
     monkeypatch.chdir(tmp_path)
-    *steps, last = re.search(r"```python\n([^`]*)", (ROOT / page).read_text("utf-8"))[
-        1
-    ].splitlines()
+    example = re.search(r"```python\n([^`]*)", (ROOT / page).read_text("utf-8"))[1]
+    *steps, last = example.splitlines()
     exec("\n".join(steps), names := {"print": lambda *values: values})
     assert eval(last, names)
 
