@@ -7,3 +7,9 @@ class InputError(ValueError):
 
 class ModelError(InputError):
     """A model cannot be used. Unlike one bad photo, that stops a whole batch."""
+
+
+def checked_top_k(top_k: int) -> int:
+    if top_k < 1:
+        raise InputError(f"top_k must be at least 1, not {top_k}")
+    return top_k

@@ -13,7 +13,7 @@ import numpy as np
 from PIL import Image
 
 from reasoning.devices import choose_device
-from reasoning.errors import InputError, ModelError
+from reasoning.errors import InputError, ModelError, checked_top_k
 from reasoning.graph import Graph
 from scene_graph.detectors.choose import DetectorChoice
 from scene_graph.detectors.proposals import Detector
@@ -79,8 +79,7 @@ class Pipeline:
         Two lists are taken as pairs. In a list of images, one that cannot be read gets a single
         entry with an `error`, and the rest finish. `debate` adds both sides of a yes/no question.
         """
-        if top_k < 1:
-            raise InputError(f"top_k must be at least 1, not {top_k}")
+        checked_top_k(top_k)
         is_many = isinstance(question, (list, tuple, np.ndarray))
         questions = [question_words(text) for text in (question if is_many else [question])]  # type: ignore[arg-type]
         is_batch = isinstance(image, (list, tuple)) or getattr(image, "ndim", 0) == 4

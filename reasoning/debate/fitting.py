@@ -82,7 +82,6 @@ def _debaters_loss(model: Debate, triples: np.ndarray, unsaid: np.ndarray) -> Te
     triples, unsaid = (part.repeat(_ROLLOUTS, axis=0) for part in (triples, unsaid))
     claims, turns, actions = model.hear(triples, model.config.rounds, sample, unsaid)
     with torch.no_grad():
-        model.judge.eval()
         weights = model.weigh(claims, actions)
         is_there = model.terrain.target(actions[:, :, -1]) == claims.tail[:, None]
         weights = (weights + _ARRIVAL * is_there).view(-1, _ROLLOUTS, len(turns))

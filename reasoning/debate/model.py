@@ -132,10 +132,11 @@ class Debate(Explainer):
 
     def arguments(self, head: int, actions: Tensor, weights: Tensor) -> list[Reason]:
         """Of one debate, in turn, without the turns that had nothing new to say."""
+        fresh = is_fresh(actions[None])[0]
         made = (
             Reason(SIDES[turn % len(SIDES)], weight, self.terrain.facts(head, actions[turn]))
             for turn, weight in enumerate(weights.tolist())
-            if is_fresh(actions[None])[0, turn]
+            if fresh[turn]
         )
         return [reason for reason in made if len(reason.facts)]
 

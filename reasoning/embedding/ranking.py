@@ -11,7 +11,6 @@ from reasoning.embedding.facts import FactIndex, backwards, is_seen
 from reasoning.embedding.scorer import Scorer, score_queries, score_triples
 
 HITS = (1, 3, 5, 10)
-SIDES = ("head", "tail", "relation")
 _PAIRS = 256  # whose relations are ranked at once
 
 

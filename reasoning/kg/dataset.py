@@ -120,15 +120,24 @@ def read_whole(
         raise InputError(f"{folder}: no train.txt, train.tsv, train.csv or train.nt")
     records = Records(source, layout)
     graph = _read_graph(records, str(source) if is_path(source) else "the data")
-    files = [find_file(folder, f"{kind}_names") for kind in ("entity", "relation") if folder]
     labels = records.labels
-    for file in filter(None, [*files, names]):
-        labels |= read_labels(file)
+    if folder:
+        labels |= labels_in(folder)
+    if names:
+        labels |= read_labels(names)
     dataset = Dataset(graph, {}, labels)
     if keep_repeats or len(rows := distinct_rows(dataset.train)[0]) == graph.num_edges:
         return dataset
     log.info("left out %d repeated triples", graph.num_edges - len(rows))
     return dataset.with_train(dataset.train[rows], {})
+
+
+def labels_in(folder: Path) -> dict[str, str]:
+    labels: dict[str, str] = {}
+    for kind in ("entity", "relation"):
+        if file := find_file(folder, f"{kind}_names"):
+            labels |= read_labels(file)
+    return labels
 
 
 def why_nothing_is_held(triples: int) -> str:

@@ -7,7 +7,6 @@ import numpy as np
 import torch
 
 from reasoning.debate.config import MAX_ROUNDS
-from reasoning.debate.debaters import SIDES
 from reasoning.debate.model import Debate
 from reasoning.embedding.facts import forwards
 from reasoning.errors import InputError
@@ -111,7 +110,7 @@ class Dispute:
         for argument in self._model.arguments(
             self._triple[0], actions[0], self._scale * weights[0]
         ):
-            if argument.kind in SIDES and not self._number_of(argument.facts):
+            if not self._number_of(argument.facts):
                 self._arguments.append(argument)
 
     def _number_of(self, facts: np.ndarray) -> int:

@@ -7,7 +7,7 @@ from typing import Any, TypedDict
 
 import numpy as np
 
-from reasoning.errors import InputError
+from reasoning.errors import checked_top_k
 from reasoning.heap import keep_freed_memory
 from reasoning.kg.columns import Layout
 from reasoning.kg.dataset import read_whole
@@ -33,8 +33,7 @@ def mine_rules(
     header: bool | None = None, names: str | os.PathLike[str] | None = None, **settings: Any,
 ) -> list[ListedRule]:  # fmt: skip
     """The most trusted `top_k` closed rules, and then as many with constants."""
-    if top_k < 1:
-        raise InputError(f"top_k must be at least 1, not {top_k}")
+    checked_top_k(top_k)
     keep_freed_memory()
     dataset = read_whole(data, Layout(columns, header), None if names is None else Path(names))
     wording, links, count = Wording(dataset), Links(dataset.trained), dataset.sizes[1]

@@ -12,7 +12,7 @@ import torch
 from reasoning.debate.model import Debate
 from reasoning.devices import choose_device
 from reasoning.embedding.models import Embedding
-from reasoning.errors import InputError
+from reasoning.errors import InputError, checked_top_k
 from reasoning.explainer import Explainer
 from reasoning.kg.answering import Answerer, Fact
 from reasoning.kg.classification import fit_classifier
@@ -62,7 +62,7 @@ class Reasoner:
     ) -> list[Fact]:
         """The best ways to fill the one "?"; with none, the triple's own probability."""
         query = self._encode((head, relation, tail))
-        facts = self._answerer.complete(np.array([query]), _positive(top_k), hide_known)[0]
+        facts = self._answerer.complete(np.array([query]), checked_top_k(top_k), hide_known)[0]
         if not facts and self.gives_reasons:
             log.warning("no rule or path gives an answer to %r, %r, %r", head, relation, tail)
         return facts
@@ -78,7 +78,7 @@ class Reasoner:
                 encoded.append(self._encode(record))
             except InputError as error:
                 raise InputError(f"{records.place}: {error}") from error
-        step = max(1, 20_000 // _positive(top_k))
+        step = max(1, 20_000 // checked_top_k(top_k))
         return (
             {"query": number, **fact}
             for start in range(0, len(encoded), step)
@@ -106,7 +106,7 @@ class Reasoner:
         chain = list(map(self._directed, relations))
         trails, chances = follow(model, dataset.known, calibration, self.entities.find(head), chain)
         ends = []
-        for trail, chance in zip(trails[: _positive(top_k)], chances.tolist(), strict=False):
+        for trail, chance in zip(trails[: checked_top_k(top_k)], chances.tolist(), strict=False):
             steps = np.column_stack([trail[:-1], chain, trail[1:]])
             ends.append(
                 {
@@ -123,7 +123,7 @@ class Reasoner:
         """The likeliest triples that the data lacks."""
         model, dataset, calibration, _ = self.trained
         wanted = self._wanted(relation)
-        found = likeliest_missing(model, dataset.known, calibration, wanted, _positive(top_k))
+        found = likeliest_missing(model, dataset.known, calibration, wanted, checked_top_k(top_k))
         return list(
             filter(self._answerer.is_grounded, self._answerer.facts(*found, len(calibration) > 0))
         )
@@ -132,7 +132,7 @@ class Reasoner:
         """The stored triples that fit the rest worst. This takes as long as training did."""
         from reasoning.kg.audit import audit
 
-        wanted, top_k = self._wanted(relation), _positive(top_k)
+        wanted, top_k = self._wanted(relation), checked_top_k(top_k)
         trained, latent = self.trained, self._embedding("doubtful")
         if latent is not trained.model:
             trained = Trained(
@@ -155,7 +155,7 @@ class Reasoner:
                 "label": self.entities.label(n),
                 "similarity": float(cosines[n]),
             }
-            for n in order[order != number][: _positive(top_k)]
+            for n in order[order != number][: checked_top_k(top_k)]
         ]
 
     @torch.no_grad()
@@ -194,9 +194,3 @@ class Reasoner:
         if text.startswith(BACKWARD) and text not in self.relations.ids.ids:
             return self.relations.find(text[1:]) + self._model.num_relations
         return self.relations.find(text)
-
-
-def _positive(top_k: int) -> int:
-    if top_k < 1:
-        raise InputError(f"top_k must be at least 1, not {top_k}")
-    return top_k

@@ -11,8 +11,8 @@ import numpy as np
 from reasoning.errors import InputError
 from reasoning.graph import Vocabulary
 from reasoning.kg.columns import Layout, titled_rows
-from reasoning.kg.dataset import graph_of, read_whole
-from reasoning.kg.reading import find_file, read_labels
+from reasoning.kg.dataset import graph_of, labels_in, read_whole
+from reasoning.kg.reading import find_file
 from reasoning.kg.tables import as_number, read_lines
 from reasoning.recommend.shelf import Shelf
 from reasoning.sparse import ones_at
@@ -56,9 +56,7 @@ def read_catalogue(folder: Path) -> Catalogue:
         triples[:, ::2] = entities.encode(map(names.__getitem__, used))[places].reshape(-1, 2)
     if not len(triples):
         log.warning("%s: no kg.txt with a fact about an item, so only baskets are used", folder)
-    for kind in ("entity", "relation"):
-        if file := find_file(folder, f"{kind}_names"):
-            labels |= read_labels(file)
+    labels |= labels_in(folder)
     shelf = Shelf(
         ones_at(pairs[:, 0], pairs[:, 1], (len(baskets), items)),
         graph_of(triples, entities, relations),

@@ -12,7 +12,7 @@ import numpy as np
 import torch
 
 from reasoning.devices import choose_device
-from reasoning.errors import InputError
+from reasoning.errors import InputError, checked_top_k
 from reasoning.graph import Vocabulary
 from reasoning.kg.dataset import Dataset
 from reasoning.kg.names import Names
@@ -78,8 +78,7 @@ class Recommender:
 
     def suggest(self, items: Iterable[str] = (), top_k: int = 10) -> list[Suggestion]:
         """Unknown items are named in a warning, and skipped. An empty basket gets popular ones."""
-        if top_k < 1:
-            raise InputError(f"top_k must be at least 1, not {top_k}")
+        checked_top_k(top_k)
         chosen = []
         for name in [items] if isinstance(items, str) else items:
             try:

@@ -72,13 +72,10 @@ class Shelf:
             links,
         )
 
-    def part(self, baskets: np.ndarray, is_kept: np.ndarray | None = None) -> "Shelf":
+    def part(self, baskets: np.ndarray, is_kept: np.ndarray) -> "Shelf":
         """These baskets, with only the items of the mask in them."""
-        rows, is_new = self.baskets[baskets], self.is_new
-        if is_kept is not None:
-            is_new = is_new | ~is_kept
-            rows = (rows * is_kept).tocsr()
-            rows.eliminate_zeros()
+        rows, is_new = (self.baskets[baskets] * is_kept).tocsr(), self.is_new | ~is_kept
+        rows.eliminate_zeros()
         smaller = replace(self, baskets=rows)
         vars(smaller).update(own_facts=self.own_facts, traits=self.traits, is_new=is_new)
         return smaller
