@@ -35,8 +35,8 @@ def _compare(args: argparse.Namespace) -> None:
 
     from scene_graph.photo import photos_by_id
     from vqa import Pipeline
+    from vqa.data.questions import read_questions
     from vqa.evaluation.predict import predict
-    from vqa.questions import read_questions
 
     files, by_photo = photos_by_id(args.images), defaultdict(list)
     for question in read_questions(args.questions):

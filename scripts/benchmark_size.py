@@ -17,8 +17,8 @@ from measuring import measure
 
 from scene_graph.gqa import parse_graph
 from scene_graph.json_stream import stream_records
-from vqa.generator import Generated, QuestionGenerator
-from vqa.model import SHIPPED, load_ontology
+from vqa.agent.checkpoint import SHIPPED, load_ontology
+from vqa.data.generator import Generated, QuestionGenerator
 
 GRAPHS, QUESTIONS = 75_000, 943_000
 DISTINCT = 60_000  # questions generated; beyond these, they repeat on the graphs' copies

@@ -14,8 +14,8 @@ from pathlib import Path
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 from scene_graph.gqa import read_graphs
-from vqa.generator import QuestionGenerator
-from vqa.model import load_ontology, load_trained_images
+from vqa.agent.checkpoint import load_ontology, load_trained_images
+from vqa.data.generator import QuestionGenerator
 from vqa.training.config import load_config
 
 LAPTOP, PUBLISHED = (

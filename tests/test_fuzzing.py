@@ -19,8 +19,8 @@ from reasoning.recommend.reading import read_catalogue
 from reasoning.represent.reading import read_subjects
 from scene_graph.gqa import read_graphs
 from scene_graph.photo import load_photo
-from vqa.name_lists import read_names
-from vqa.questions import read_questions
+from vqa.data.questions import read_questions
+from vqa.text.name_lists import read_names
 
 ROOT = Path(__file__).parents[1]
 DATASET = read_whole([("a", "r", "b"), ("b", "s", "c")], Layout())

@@ -6,7 +6,7 @@ from reasoning.graph import Graph
 from scene_graph.drawing import BLUE, GREEN, GREY, Arrow, Box, draw
 from scene_graph.photo import Photo, load_photo
 from scene_graph.sighting import Sighting
-from vqa.answers import Answer
+from vqa.explain.answers import Answer
 from vqa.pipeline import Source
 
 _BARELY_SEEN = 0.1  # a box must not state a name this faint as if it were a finding

@@ -20,14 +20,14 @@ from scene_graph.detectors.proposals import Detector
 from scene_graph.photo import Photo, PhotoSource
 from scene_graph.scene import without_setting
 from scene_graph.sighting import NameList, Sighting
-from vqa.answers import Answer, no_answer, worded_answers
-from vqa.debate import both_sides
-from vqa.facts import Facts, gather_facts
-from vqa.model import Model, load_model, model_file
-from vqa.name_lists import Names, read_names
-from vqa.ranking import judge
+from vqa.agent.checkpoint import Model, load_model, model_file
+from vqa.agent.facts import Facts, gather_facts
+from vqa.agent.ranking import judge
+from vqa.explain.answers import Answer, no_answer, worded_answers
+from vqa.explain.debate import both_sides
 from vqa.sight import Seen, Sight, SightOptions
-from vqa.words import Words, question_words
+from vqa.text.name_lists import Names, read_names
+from vqa.text.words import Words, question_words
 
 Source = PhotoSource | Sighting | Graph
 _MOST_CLOSEUPS, _WORTH_A_LOOK = 4, 0.05  # for a question; the latter is a share of its attention

@@ -25,9 +25,9 @@ from scene_graph.detectors.proposals import sight_proposals
 from scene_graph.focus import OpenNames
 from scene_graph.photo import Photo, PhotoSource, load_photo
 from scene_graph.sighting import NameList, Sighting
-from vqa.focus import Mentions
-from vqa.model import Model
-from vqa.words import Words, stem, stems
+from vqa.agent.checkpoint import Model
+from vqa.text.mentions import Mentions
+from vqa.text.words import Words, stem, stems
 
 _REMEMBERED_PHOTOS = 16
 _MOST_OPEN_NAMES = 8

@@ -8,7 +8,7 @@ import pytest
 from reasoning.graph import Vocabulary
 from scene_graph.gqa import parse_graph
 from vqa import InputError
-from vqa.model import SHIPPED
+from vqa.agent.checkpoint import SHIPPED
 
 CASES = [
     ("What is the man holding?", "racket", "man -holding-> racket"),

@@ -7,7 +7,7 @@ import pytest
 from PIL import Image, ImageOps
 
 from vqa import InputError, Pipeline
-from vqa.model import SHIPPED
+from vqa.agent.checkpoint import SHIPPED
 from vqa.sight import SightOptions
 
 

@@ -3,7 +3,7 @@ import json
 import pytest
 
 from vqa.commands.answer import main
-from vqa.debate import NOTHING_AGAINST, NOTHING_FOR
+from vqa.explain.debate import NOTHING_AGAINST, NOTHING_FOR
 
 
 @pytest.mark.parametrize(

@@ -11,8 +11,8 @@ from scene_graph.detectors.choose import DetectorChoice
 from scene_graph.detectors.proposals import Proposals
 from scene_graph.scene import count_objects
 from vqa import InputError, Pipeline
-from vqa.name_lists import read_names
 from vqa.sight import SightOptions
+from vqa.text.name_lists import read_names
 
 CUP, TABLE = (0.28, 0.04, 0.69, 0.75), (0, 0, 1, 1)
 

@@ -9,10 +9,10 @@ from hypothesis import strategies as st
 
 from reasoning.walk.readout import Kind
 from scene_graph.gqa import parse_graph
-from vqa.agent import outcome_texts
-from vqa.facts import gather_facts
-from vqa.generator import QuestionGenerator, english
-from vqa.model import SHIPPED, load_ontology
+from vqa.agent.agent import outcome_texts
+from vqa.agent.checkpoint import SHIPPED, load_ontology
+from vqa.agent.facts import gather_facts
+from vqa.data.generator import QuestionGenerator, english
 
 
 @pytest.fixture(scope="module")

@@ -33,7 +33,7 @@ metric_list: [{metric: exact_match, aggregation: mean, higher_is_better: true}]
     ],
 )
 def test_instructions_are_stripped(prompt):
-    from vqa.lmms_model import bare_question
+    from vqa.evaluation.lmms_model import bare_question
 
     assert bare_question(prompt).rstrip("?") == "Is it red"
 

@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
 
-from vqa.matching import Match, Matcher
-from vqa.ontology import Ontology
-from vqa.words import split_words
+from vqa.text.matching import Match, Matcher
+from vqa.text.ontology import Ontology
+from vqa.text.words import split_words
 
 ONTOLOGY = Ontology(
     names=["hot dog", "tennis racket"],

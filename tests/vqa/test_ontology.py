@@ -1,6 +1,6 @@
 import json
 
-from vqa.ontology import read_gqa_ontology
+from vqa.text.ontology import read_gqa_ontology
 
 
 def test_a_category_covers_plurals_but_not_other_words_with_the_same_stem(tmp_path):

@@ -10,8 +10,8 @@ from transformers import AutoModel, AutoTokenizer, OwlViTForObjectDetection
 from scene_graph.backbone import Backbone, square_pixels
 from scene_graph.photo import load_photo
 from vqa import Pipeline
-from vqa.agent import Agent
-from vqa.model import Model
+from vqa.agent.agent import Agent
+from vqa.agent.checkpoint import Model
 
 
 def test_the_text_encoder(pipeline):

@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING, Any
 from reasoning.errors import InputError, ModelError
 from reasoning.files import write_atomically
 from vqa.commands.common import Parser, is_graph_file, load_pipeline, positive, run_command
-from vqa.words import question_words
+from vqa.text.words import question_words
 
 if TYPE_CHECKING:
     from vqa.pipeline import Source

@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, NoReturn
 
 from reasoning.errors import InputError
-from vqa.release import Release, find_split
+from vqa.data.release import Release, find_split
 
 if TYPE_CHECKING:
     from vqa.pipeline import Pipeline
@@ -84,7 +84,7 @@ def load_pipeline(args: Namespace) -> Pipeline:
 
 def model_identity(args: Namespace) -> tuple[list[Path], dict[str, Any]]:
     """The files and settings that answers depend on, besides the questions and images."""
-    from vqa.model import model_file
+    from vqa.agent.checkpoint import model_file
 
     named = [Path(value) for value in _options(args).values() if isinstance(value, str)]
     return [model_file(args.model), *named], _options(args)

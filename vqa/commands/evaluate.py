@@ -63,7 +63,7 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 
 def _evaluate(args: Namespace) -> int:
-    from vqa.bank import QuestionBank
+    from vqa.data.bank import QuestionBank
     from vqa.evaluation.sheet import AnswerSheet
 
     _fill_from_release(args)
@@ -137,10 +137,10 @@ def _answer(args: Namespace, sheet: AnswerSheet) -> Container[str]:
     from reasoning import team
     from reasoning.progress import progress_folder
     from scene_graph.photo import photos_by_id
+    from vqa.data.questions import question_files
     from vqa.evaluation.answering import answer_all
     from vqa.evaluation.formats import write_predictions
     from vqa.evaluation.journal import Journal
-    from vqa.questions import question_files
 
     photos = photos_by_id(args.images) if args.images else {}
     pipeline, journal = load_pipeline(args), None

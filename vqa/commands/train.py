@@ -65,7 +65,7 @@ def _train(args: Namespace) -> int:
     from reasoning.devices import choose_device
     from reasoning.training.checkpoint import MODEL_FILE
     from reasoning.training.config import override
-    from vqa.model import SHIPPED, load_configs
+    from vqa.agent.checkpoint import SHIPPED, load_configs
     from vqa.training.config import TrainConfig, load_config
     from vqa.training.run import Sources, run_training
 

@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 
 from reasoning.graph import Graph
+from vqa.data.questions import Question
 from vqa.evaluation.formats import Choices
 from vqa.evaluation.sheet import AnswerSheet, Cells
 from vqa.evaluation.tallies import CalibrationError, Distribution, Mean
-from vqa.questions import Question
 
 SCORED = "is_balanced AND answer IS NOT NULL"
 BREAKDOWNS = ("structural", "semantic", "steps", "words")

@@ -8,13 +8,13 @@ from itertools import tee
 import numpy as np
 
 from reasoning.errors import InputError, ModelError
-from vqa.agent import outcome_texts
+from vqa.agent.agent import outcome_texts
+from vqa.agent.judgement import Judged
+from vqa.agent.ranking import Pair, judge
+from vqa.data.questions import Question
 from vqa.evaluation.sheet import Cells, Prediction
-from vqa.judgement import Judged
 from vqa.pipeline import Pipeline, Source
-from vqa.questions import Question
-from vqa.ranking import Pair, judge
-from vqa.words import question_words
+from vqa.text.words import question_words
 
 log = logging.getLogger(__name__)
 _GLANCE = 0.01  # less attention than this is left out

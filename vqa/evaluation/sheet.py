@@ -5,8 +5,8 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from vqa.bank import QUESTION_COLUMNS, QuestionBank, question_from
-from vqa.questions import Question
+from vqa.data.bank import QUESTION_COLUMNS, QuestionBank, question_from
+from vqa.data.questions import Question
 
 Cells = list[list[float]]  # rows of x0, y0, x1, y1 as fractions of the image, and a weight
 

@@ -11,10 +11,10 @@ from scene_graph.builder import SceneBuilder
 from scene_graph.corrections import Correction
 from scene_graph.overriding import Overrider
 from scene_graph.photo import read_photo
-from vqa.answers import Answer
+from vqa.explain.answers import Answer
 from vqa.pipeline import Pipeline
 from vqa.serve.limits import MAX_PHOTOS
-from vqa.words import question_words, stems
+from vqa.text.words import question_words, stems
 
 _PREVIEW_SIDE = 1600
 

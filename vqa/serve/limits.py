@@ -1,7 +1,7 @@
 """What the server takes. Past these it refuses at once."""
 
 from scene_graph.photo import MAX_PIXELS
-from vqa.words import MAX_QUESTION_CHARACTERS, MAX_QUESTION_WORDS
+from vqa.text.words import MAX_QUESTION_CHARACTERS, MAX_QUESTION_WORDS
 
 MAX_UPLOAD_BYTES = 40_000_000
 MAX_JSON_BYTES = 100_000

@@ -7,8 +7,8 @@ from torch import Tensor
 from torch.nn import functional as F
 
 from reasoning.walk.policy import Policy
-from vqa.agent import Agent
-from vqa.ranking import judge
+from vqa.agent.agent import Agent
+from vqa.agent.ranking import judge
 from vqa.training.lessons import Lesson
 
 _UNCHANGED = (1.0, 0.0)

@@ -10,7 +10,7 @@ from reasoning.training.config import override
 from reasoning.training.loop import LoopConfig
 from scene_graph.describer import DescriberConfig
 from scene_graph.fitting import FittingConfig
-from vqa.agent import AgentConfig
+from vqa.agent.agent import AgentConfig
 
 ESTIMATORS = ("exact", "sampled")
 

@@ -12,9 +12,9 @@ from reasoning.errors import InputError
 from reasoning.graph import Graph
 from scene_graph.gqa import read_graphs
 from scene_graph.store import GraphStore, is_store, write_store
-from vqa.bank import QuestionBank
-from vqa.questions import Question
-from vqa.words import question_words
+from vqa.data.bank import QuestionBank
+from vqa.data.questions import Question
+from vqa.text.words import question_words
 
 log = logging.getLogger(__name__)
 

@@ -5,10 +5,10 @@ from collections.abc import Callable, Iterable
 from functools import lru_cache
 from typing import NamedTuple
 
-from vqa.facts import Facts
-from vqa.generator import SCENES_AT_HAND, Generated, QuestionGenerator
+from vqa.agent.facts import Facts
+from vqa.data.generator import SCENES_AT_HAND, Generated, QuestionGenerator
+from vqa.text.words import MAX_QUESTION_WORDS, Words, split_words
 from vqa.training.corpus import Corpus
-from vqa.words import MAX_QUESTION_WORDS, Words, split_words
 
 _POOL = 8  # batches drawn together and sorted by length, so that little is padding
 _QUESTIONS_A_SCENE = 8  # generated from each while it is at hand

@@ -14,8 +14,8 @@ from reasoning.walk.imitation import UNKNOWN, KnownWalks, imitation_loss
 from reasoning.walk.plan import WALKS, Filter
 from reasoning.walk.readout import ABSTAIN, FIRST_LABEL
 from reasoning.walk.rollouts import sample
-from vqa.agent import Agent, Run, look_ahead, outcome_texts
-from vqa.facts import Facts
+from vqa.agent.agent import Agent, Run, look_ahead, outcome_texts
+from vqa.agent.facts import Facts
 from vqa.training.config import TrainConfig
 from vqa.training.lessons import Lesson
 

@@ -13,10 +13,10 @@ from reasoning.errors import InputError
 from reasoning.training.folder import claimed
 from scene_graph.fitting import collect_labels, fit_describer
 from scene_graph.photo import find_photos, photos_by_id
-from vqa.agent import Agent
-from vqa.generator import QuestionGenerator
-from vqa.model import SHIPPED, Model, load_model, load_ontology
-from vqa.ontology import Ontology, learn_from_scenes, read_gqa_ontology
+from vqa.agent.agent import Agent
+from vqa.agent.checkpoint import SHIPPED, Model, load_model, load_ontology
+from vqa.data.generator import QuestionGenerator
+from vqa.text.ontology import Ontology, learn_from_scenes, read_gqa_ontology
 from vqa.training.config import TrainConfig
 from vqa.training.corpus import Corpus
 from vqa.training.teacher import Teacher

@@ -14,17 +14,17 @@ from reasoning.training.loop import Validation, train
 from reasoning.walk.policy import Policy
 from scene_graph.builder import SceneBuilder
 from scene_graph.fitting import Fitted
-from vqa.facts import Facts, gather_facts
-from vqa.focus import Mentions
-from vqa.generator import SCENES_AT_HAND, QuestionGenerator
-from vqa.model import Model, save_model
-from vqa.ranking import judge
+from vqa.agent.checkpoint import Model, save_model
+from vqa.agent.facts import Facts, gather_facts
+from vqa.agent.ranking import judge
+from vqa.data.generator import SCENES_AT_HAND, QuestionGenerator
+from vqa.text.mentions import Mentions
+from vqa.text.words import Words, split_words, stem
 from vqa.training.calibration import calibrate
 from vqa.training.config import TrainConfig
 from vqa.training.corpus import Corpus
 from vqa.training.lessons import Lesson, Lessons
 from vqa.training.objective import batch_loss
-from vqa.words import Words, split_words, stem
 
 _MOST_REAL_VALIDATION = 5000
 _PHOTOS_AT_HAND = 300  # at 10 MB each

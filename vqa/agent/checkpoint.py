@@ -1,0 +1,100 @@
+"""Everything learned, as one checkpoint: the agent, the describer, and what they have seen."""
+
+import os
+from dataclasses import asdict, dataclass, replace
+from pathlib import Path
+
+import torch
+
+from reasoning.errors import InputError
+from reasoning.training.checkpoint import (
+    MODEL_FILE,
+    Checkpoint,
+    checkpoint_file,
+    load_checkpoint,
+    save_checkpoint,
+    with_prefix,
+)
+from reasoning.training.config import override
+from scene_graph.describer import Describer, DescriberConfig, Labels
+from vqa.agent.agent import Agent, AgentConfig
+from vqa.agent.migration import load_weights
+from vqa.text.ontology import Ontology
+
+SHIPPED = Path(__file__).parents[1] / "weights"
+_KIND = "VQA model"
+
+
+@dataclass(frozen=True)
+class Model:
+    agent: Agent
+    describer: Describer | None  # None answers on graphs only
+    trained_images: frozenset[str]
+    training: dict  # the settings of the run, for the record
+    known_words: frozenset[str] = frozenset()  # stems met in training questions
+
+
+def model_file(model: str | os.PathLike[str] | None) -> Path:
+    """The file of a checkpoint that a user named; by default the shipped one."""
+    return checkpoint_file(SHIPPED if model is None else Path(model))
+
+
+def save_model(model: Model, folder: Path) -> None:
+    tensors = with_prefix("policy", model.agent.policy.state_dict())
+    description = {
+        "agent": asdict(model.agent.config),
+        "ontology": asdict(model.agent.ontology),
+        "trained_images": sorted(model.trained_images),
+        "training": model.training,
+        "known_words": sorted(model.known_words),
+    }
+    if model.describer is not None:
+        tensors |= with_prefix("describer", model.describer.state_dict())
+        description["describer"] = asdict(model.describer.config)
+        description["labels"] = asdict(model.describer.labels)
+    halves = {name: tensor.half() for name, tensor in tensors.items()}
+    save_checkpoint(folder / MODEL_FILE, _KIND, Checkpoint(halves, description))
+
+
+def load_model(path: Path, device: torch.device, encoder: str | None = None) -> Model:
+    """`encoder` replaces the stored name of the text model, such as by a local copy's folder."""
+    checkpoint = load_checkpoint(path, _KIND)
+    description = checkpoint.description
+    try:
+        config = override(AgentConfig(), description["agent"])
+        if encoder is not None:
+            config = replace(config, encoder=replace(config.encoder, name=encoder))
+        agent = Agent(config, Ontology(**description["ontology"]), device, is_loaded=True)
+        load_weights(agent.policy, checkpoint, "policy")
+        images, words = (frozenset(description[key]) for key in ("trained_images", "known_words"))
+        return Model(agent, _describer(checkpoint), images, description["training"], words)
+    except (KeyError, TypeError, RuntimeError) as error:
+        raise InputError(
+            f"{path}: the weights do not fit their configuration or the text encoder"
+        ) from error
+
+
+def load_configs(path: Path) -> dict[str, dict]:
+    """The settings that fix the checkpoint's shape, as overrides of a training configuration."""
+    description = load_checkpoint(path, _KIND).description
+    return {key: description[key] for key in ("agent", "describer") if key in description}
+
+
+def load_ontology(path: Path) -> Ontology:
+    return Ontology(**load_checkpoint(path, _KIND).description["ontology"])
+
+
+def load_trained_images(path: Path) -> set[str]:
+    return set(load_checkpoint(path, _KIND).description["trained_images"])
+
+
+def _describer(checkpoint: Checkpoint) -> Describer | None:
+    tensors, description, _ = checkpoint
+    if "describer" not in description:
+        return None
+    width = tensors["describer.name_texts"].shape[1]
+    config = override(DescriberConfig(), description["describer"])
+    closeup_width = len(tensors.get("describer.closeups.mean", ()))
+    describer = Describer(config, Labels(**description["labels"]), width, closeup_width)
+    load_weights(describer, checkpoint, "describer")
+    return describer.eval()

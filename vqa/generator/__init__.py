@@ -1,6 +1,0 @@
-"""Questions without end: from any scene graph, with their answers and walks."""
-
-from vqa.generator.generate import SCENES_AT_HAND, QuestionGenerator
-from vqa.generator.world import Generated
-
-__all__ = ["SCENES_AT_HAND", "Generated", "QuestionGenerator"]

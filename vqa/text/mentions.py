@@ -1,0 +1,110 @@
+"""Which of the describer's labels a question mentions. A look-up of words, with no grammar."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from functools import lru_cache
+from itertools import pairwise
+
+from scene_graph.describer import Labels
+from scene_graph.focus import Focus
+from vqa.text.matching import Match, Matcher
+from vqa.text.words import Words, split_words, stem, stems
+
+_MOST_RELATIONS = 6
+_MOST_GROUPS = 8
+_POSSESSIVE = frozenset({"his", "her", "their", "its", "have", "has", "s"})
+_POSSESSION = ("of", "wearing", "with")
+_PLACING = ("on", "in", "at")
+_SETTING_WORDS = frozenset("place location weather indoor indoors outdoor outdoors".split())
+_SETTING_PAIRS = frozenset(
+    tuple(pair.split())
+    for pair in (
+        "is it,is this,could this,was this,what room,which room,of room,"
+        "picture taken,photo taken,image taken,photograph taken,or outside,or inside"
+    ).split(",")
+)
+
+
+class Mentions:
+    def __init__(self, labels: Labels, matcher: Matcher) -> None:
+        self._labels, self._matcher = labels, matcher
+        self._names, self._attributes, self._relations = (
+            self._index(texts) for texts in (labels.names, labels.attributes, labels.relations)
+        )
+        self._phrases = {*self._names, *self._attributes, *self._relations}
+        self._more_names = lru_cache(maxsize=16)(
+            lambda texts: self._index(texts, len(labels.names))
+        )
+        self._kinds_by_word = defaultdict(list)
+        for kind, members in labels.attribute_kinds.items():
+            for word in (*stems(kind), *members):
+                self._kinds_by_word[word].append(kind)
+
+    def focus(self, words: Words, more_names: tuple[str, ...] = ()) -> Focus:
+        """`more_names` are one photo's, beyond the describer's own."""
+        more = self._more_names(more_names)
+        spans = self._matcher.spans(words)
+        names, groups, attributes, relations = set(), [], set(), []
+        for phrase, places in spans.items():
+            if phrase not in self._phrases and phrase not in more:
+                continue
+            relations += [
+                (match != Match.STEM, -len(phrase), label)
+                for label, match in self._relations.get(phrase, ())
+                if match != Match.NARROWER
+            ]
+            attributes |= {
+                a for a, match in self._attributes.get(phrase, ()) if match == Match.STEM
+            }
+            ends = [words[end - 1] for _, end, is_whole in places if is_whole]
+            found = [
+                (name, match)
+                for name, match in self._names.get(phrase, ())
+                if any(_can_mean(word, self._labels.names[name]) for word in ends)
+            ]
+            found += more.get(phrase, ()) if ends else ()
+            # "Which drink" is after a member of the kind, not after something called a drink.
+            if all(match != Match.CATEGORY for _, match in found):
+                names |= {name for name, match in found if match == Match.STEM}
+            groups += [tuple(name for name, _ in found)] if found else []
+
+        # "The cat's eyes" and "where is the cat" name no relation.
+        implied = _POSSESSION * (not _POSSESSIVE.isdisjoint(words[2:])) + _PLACING * (
+            "where" in words
+        )
+        known = self._labels.relations
+        relations += [(True, 0, known.index(text)) for text in implied if text in known]
+        said = {self._labels.attributes[a] for a in attributes}.union(map(stem, words))
+        kinds = sorted({kind for word in said for kind in self._kinds_by_word.get(word, ())})
+        return Focus(
+            names=tuple(sorted(names)),
+            name_groups=tuple(groups[:_MOST_GROUPS]),
+            attributes=tuple(sorted(attributes)),
+            attribute_kinds=tuple(kinds),
+            setting=not words or _is_about_setting(words),
+            is_overview=not words,
+            relations=tuple(dict.fromkeys(label for *_, label in sorted(relations)))[
+                :_MOST_RELATIONS
+            ],
+        )
+
+    def _index(self, labels: Sequence[str], first: int = 0) -> dict[Words, list[tuple[int, Match]]]:
+        index: dict[Words, list[tuple[int, Match]]] = defaultdict(list)
+        for number, label in enumerate(labels, first):
+            for phrase, match in self._matcher.phrases(label).items():
+                if match != Match.SHARED_WORD:
+                    index[phrase].append((number, match))
+        return dict(index)
+
+
+def _is_about_setting(words: Words) -> bool:
+    return not (_SETTING_WORDS.isdisjoint(words) and _SETTING_PAIRS.isdisjoint(pairwise(words)))
+
+
+def _can_mean(word: str, name: str) -> bool:
+    """ "Standing" has the stem of a stand, but does not name one."""
+    return (
+        not word.endswith(("ing", "ed"))
+        or stem(word) not in stems(name)
+        or word in split_words(name)
+    )
