@@ -30,7 +30,7 @@ class _Linear(nn.Module):
         return quick_linear(inputs.to(self.dtype), self.layer.weight, self.layer.bias)
 
 
-def quicken(module: nn.Module, dtype: torch.dtype) -> None:
+def cast_linear_layers(module: nn.Module, dtype: torch.dtype) -> None:
     """Make its linear layers multiply in `dtype`, as fast as can be. They no longer learn."""
     for parent in list(module.modules()):
         for name, child in parent.named_children():

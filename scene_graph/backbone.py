@@ -16,7 +16,7 @@ from torch.nn import functional as F
 
 from reasoning.devices import fast_dtype
 from reasoning.errors import ModelError
-from reasoning.precision import quicken
+from reasoning.precision import cast_linear_layers
 from reasoning.tracing import Traceable, as_traced, traced
 from scene_graph.boxes import thumbnails
 from scene_graph.pretrained import Pretrained, cached_vectors
@@ -55,7 +55,7 @@ class _ImageTower(nn.Module):
         owl = getattr(model, model.config.model_type)
         del owl.text_model, owl.text_projection
         # The heads stay in float32: bfloat16 would move a box by whole pixels.
-        quicken(owl.vision_model, dtype)
+        cast_linear_layers(owl.vision_model, dtype)
         self.model = model
 
     def forward(self, pixels: Tensor) -> tuple[Tensor, Tensor, Tensor, Tensor]:
@@ -77,7 +77,7 @@ class _TextTower(nn.Module):
     def __init__(self, model: Any, dtype: torch.dtype) -> None:
         super().__init__()
         owl = getattr(model, model.config.model_type)
-        quicken(owl.text_model, dtype)
+        cast_linear_layers(owl.text_model, dtype)
         owl.text_model.embeddings.token_embedding.half()  # adding the positions restores float32
         self.model, self.projection = owl.text_model, owl.text_projection
 

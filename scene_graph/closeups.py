@@ -11,7 +11,7 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from reasoning.devices import fast_dtype
-from reasoning.precision import quicken
+from reasoning.precision import cast_linear_layers
 from reasoning.tracing import Traceable, as_traced, traced
 from scene_graph.backbone import square_pixels
 from scene_graph.pretrained import Pretrained, cached_vectors
@@ -24,7 +24,7 @@ _TEXT_PIECES = 64  # SigLIP knows no other length
 class _CropTower(nn.Module):
     def __init__(self, model: Any, dtype: torch.dtype) -> None:
         super().__init__()
-        quicken(model.vision_model.encoder, dtype)
+        cast_linear_layers(model.vision_model.encoder, dtype)
         self.model = model.vision_model
 
     def forward(self, pixels: Tensor) -> Tensor:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 from itertools import repeat
 from pathlib import Path
@@ -20,9 +20,10 @@ from scene_graph.detectors.proposals import Detector
 from scene_graph.photo import Photo, PhotoSource
 from scene_graph.scene import without_setting
 from scene_graph.sighting import NameList, Sighting
+from vqa.agent.agent import Pair
 from vqa.agent.checkpoint import Model, load_model, model_file
 from vqa.agent.facts import Facts, gather_facts
-from vqa.agent.ranking import judge
+from vqa.agent.walker import Ranking
 from vqa.explain.answers import Answer, no_answer, worded_answers
 from vqa.explain.debate import both_sides
 from vqa.sight import Seen, Sight, SightOptions
@@ -145,16 +146,25 @@ class Pipeline:
             )
         return Sight(self.model, self.model.describer, self._options)
 
+    def rank(self, pairs: Iterable[Pair], top_k: int = 1) -> Iterator[Ranking]:
+        for ranking in self.model.agent.walk(pairs, top_k):
+            is_soft = ranking.facts.arena.presence.min() < 1
+            yield (
+                ranking._replace(answers=self.model.calibrator(ranking.answers))
+                if is_soft
+                else ranking
+            )
+
     def _looking_closer(
         self, seen: Seen, facts: Iterator[Facts], questions: Sequence[Words]
     ) -> Iterator[Facts]:
         """A first walk shows which boxes each question turns on."""
         agent = self.model.agent
-        for judged, words in zip(
-            judge(agent, zip(facts, questions, strict=True)), questions, strict=True
+        for ranking, words in zip(
+            agent.walk(zip(facts, questions, strict=True)), questions, strict=True
         ):
-            nodes = np.argsort(-judged.attention, kind="stable")[:_MOST_CLOSEUPS]
-            boxes = judged.facts.arena.boxes[nodes[judged.attention[nodes] >= _WORTH_A_LOOK]]
+            nodes = np.argsort(-ranking.attention, kind="stable")[:_MOST_CLOSEUPS]
+            boxes = ranking.facts.arena.boxes[nodes[ranking.attention[nodes] >= _WORTH_A_LOOK]]
             yield gather_facts(self.sight.closer_scene(seen, words, boxes), agent.ontology)
 
     def _answer(
@@ -162,8 +172,8 @@ class Pipeline:
     ) -> list[list[Answer]]:
         agent, results = self.model.agent, []
         pairs = zip(self.facts(image, questions), questions, strict=True)
-        for judged, words in zip(judge(agent, pairs, top_k), questions, strict=True):
-            results.append(answers := worded_answers(judged, words))
+        for ranking, words in zip(self.rank(pairs, top_k), questions, strict=True):
+            results.append(answers := worded_answers(ranking, words))
             if debate:
-                answers[0]["debate"] = both_sides(judged, words, agent.ontology)
+                answers[0]["debate"] = both_sides(ranking, words, agent.ontology)
         return results

@@ -12,8 +12,7 @@ from reasoning.embedding.fitting import fit_embedding
 from reasoning.explainer import Course
 from reasoning.training.loop import LoopConfig, Validation, train
 from reasoning.training.order import Epochs
-from reasoning.walk.estimators import reinforce_loss
-from reasoning.walk.rollouts import greedy, sample
+from reasoning.walk.rollouts import greedy, reinforce_loss, sample
 
 _BLOCKS = 25  # of steps, in which only the judge learns or only the debaters
 _CUT_OFF = 19  # blocks, after which only the judge does

@@ -14,9 +14,8 @@ from reasoning.rules.ranker import ChainRanker, weigh_on_training
 from reasoning.rules.table import first_of_each
 from reasoning.training.loop import LoopConfig, train
 from reasoning.training.order import Epochs
-from reasoning.walk.estimators import reinforce_loss
 from reasoning.walk.navigator import Navigator
-from reasoning.walk.rollouts import Options, Walkers, sample, walk
+from reasoning.walk.rollouts import Options, Walkers, reinforce_loss, sample, walk
 from reasoning.walk.terrain import Terrain, Trip
 
 log = logging.getLogger(__name__)

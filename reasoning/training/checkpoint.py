@@ -13,7 +13,7 @@ from torch import Tensor
 from reasoning.errors import InputError
 from reasoning.files import replacing
 
-FORMAT_VERSION = 3
+FORMAT_VERSION = 4
 MODEL_FILE = "model.safetensors"
 
 

@@ -12,7 +12,6 @@ from torch import Tensor
 from torch.nn import functional as F
 
 from reasoning.walk.environment import Arenas
-from reasoning.walk.hopper import Hops
 from reasoning.walk.paths import IMPOSSIBLE, Flow, action_log_probs
 from reasoning.walk.plan import log_chance_of
 from reasoning.walk.policy import Scores
@@ -26,7 +25,8 @@ from reasoning.walk.readout import (
     outcomes_by_kind,
     weigh_evidence,
 )
-from reasoning.walk.rollouts import Exits, Options, Walkers, sample, walk
+from reasoning.walk.recurrent import Rollouts
+from reasoning.walk.rollouts import Exits, Options, Walkers, reinforce_loss, sample, walk
 
 _HOPELESS = 1e-4  # caps the pull of a wrongly labelled example
 
@@ -83,17 +83,10 @@ def _plan_loss(scores: Scores, reward: Tensor) -> Tensor:
     return -(reward - reward.mean()).detach() * (log_prob - log_prob.detach())
 
 
-def reinforce_loss(walkers: Walkers, reward: Tensor, entropy_bonus: float) -> Tensor:
-    """REINFORCE as published: the baseline is the batch's mean reward, and is scaled out too."""
-    advantage = (reward - reward.mean()) / (reward.std(correction=0) + 1e-6)
-    entropy = walkers.entropy.mean() / walkers.actions.shape[1]
-    return -(advantage * walkers.log_prob).mean() - entropy_bonus * entropy
-
-
-def hopper_loss(hops: Hops, rewards: Tensor, entropy_bonus: float) -> Tensor:
+def recurrent_loss(rollouts: Rollouts, rewards: Tensor, entropy_bonus: float) -> Tensor:
     """One number for the batch. Open and yes/no queries have a baseline each."""
-    loss = F.binary_cross_entropy_with_logits(hops.is_yes_no, is_yes_no(rewards).float())
-    for walkers, outcomes in hops.episodes:
+    loss = F.binary_cross_entropy_with_logits(rollouts.is_yes_no, is_yes_no(rewards).float())
+    for walkers, outcomes in rollouts.episodes:
         loss = loss + reinforce_loss(walkers, rewards[walkers.query, outcomes], entropy_bonus)
     return loss
 

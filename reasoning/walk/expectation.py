@@ -1,7 +1,7 @@
 """Which of a graph's labels a query is likely to be after, before any walk.
 
 What is held is seldom a wall. On a true graph the edges settle that, so this has no say there. On a
-soft graph, where every box has many names, it tips the last step as far as doubt allows.
+soft graph, where every box has many names, it tips the last step by a learned amount.
 """
 
 import torch

@@ -1,24 +1,19 @@
 """A graph attention network that puts nodes in context, seeing edge labels and the query."""
 
-import warnings
-
 import torch
 from torch import Tensor, nn
+from torch_geometric.nn import GATv2Conv
+from torch_geometric.utils import scatter
 
-from reasoning.tracing import Traceable, as_traced, traced
 from reasoning.walk.config import HEADS, WalkerConfig
 from reasoning.walk.environment import Arenas, Move
 from reasoning.walk.query import Queries, Reading
-from reasoning.walk.segments import sum_by
 
 MIN_CONFIDENCE = 0.5  # fainter edges are most of a soft graph, and say little about context
 
 
 class ContextGat(nn.Module):
-    def __init__(
-        self, config: WalkerConfig, node_features: int, match_features: int, is_loaded: bool = False
-    ) -> None:
-        """`is_loaded` says that weights will be loaded for the CPU, so PyG need not be imported."""
+    def __init__(self, config: WalkerConfig, node_features: int, match_features: int) -> None:
         super().__init__()
         query_width, width, layers = config.width, config.gat_width, config.gat_layers
         self.label = nn.Linear(query_width, width)
@@ -28,7 +23,8 @@ class ContextGat(nn.Module):
         self.features = nn.Linear(node_features + 1, width)
         self.edge = nn.Linear(width, len(Move) * width // HEADS)
         self.convolutions = nn.ModuleList(
-            _traced_convolution(width) if is_loaded else _convolution(width) for _ in range(layers)
+            GATv2Conv(width, width // HEADS, HEADS, add_self_loops=False, edge_dim=width // HEADS)
+            for _ in range(layers)
         )
         self.norms = nn.ModuleList(nn.LayerNorm(width) for _ in range(layers))
 
@@ -40,7 +36,7 @@ class ContextGat(nn.Module):
         table = (table + mentioned @ self.word(reading.words)).flatten(0, 1)
         shares = table.index_select(0, arenas.naming_label) * arenas.naming_share[:, None]
         nodes = (
-            sum_by(shares, arenas.named_node, arenas.num_nodes)
+            scatter(shares, arenas.named_node, dim_size=arenas.num_nodes)
             + self.features(torch.cat([arenas.features, arenas.presence[:, None]], dim=1))
             + self.summary(reading.summary).index_select(0, arenas.node_graph)
         )
@@ -50,25 +46,6 @@ class ContextGat(nn.Module):
         edge_index = torch.stack([arenas.target[heard], arenas.source[heard]])
         by_move = self.edge(table).view(len(table) * len(Move), -1)
         edges = by_move.index_select(0, arenas.label[heard] * len(Move) + arenas.move[heard])
-        with as_traced():
-            for convolution, norm in zip(self.convolutions, self.norms, strict=True):
-                nodes = norm(nodes + nn.functional.elu(convolution(nodes, edge_index, edges)))
+        for convolution, norm in zip(self.convolutions, self.norms, strict=True):
+            nodes = norm(nodes + nn.functional.elu(convolution(nodes, edge_index, edges)))
         return nodes
-
-
-def _convolution(width: int) -> nn.Module:
-    with warnings.catch_warnings():
-        # PyG's import calls a deprecated torch function, which users can do nothing about.
-        warnings.filterwarnings("ignore", "`torch.jit.script` is deprecated")
-        from torch_geometric.nn import GATv2Conv
-
-    return GATv2Conv(width, width // HEADS, HEADS, add_self_loops=False, edge_dim=width // HEADS)
-
-
-def _traced_convolution(width: int) -> nn.Module:
-    def build() -> Traceable:
-        edge_index = torch.tensor([[0, 1, 2], [1, 0, 0]])
-        example = torch.zeros(5, width), edge_index, torch.zeros(3, width // HEADS)
-        return Traceable(_convolution(width), {"forward": example})
-
-    return traced(build, "torch_geometric", (width, HEADS), torch.device("cpu"))[0]

@@ -8,12 +8,12 @@ from typing import NamedTuple
 
 import torch
 from torch import Tensor
+from torch_geometric.utils import scatter
 
 from reasoning.walk.environment import Arenas
 from reasoning.walk.paths import IMPOSSIBLE, Flow, sum_walks
 from reasoning.walk.plan import log_chance_of
 from reasoning.walk.policy import Scores
-from reasoning.walk.segments import sum_by
 
 UNKNOWN = -1
 
@@ -47,7 +47,7 @@ def imitation_loss(arenas: Arenas, scores: Scores, flow: Flow, known: KnownWalks
     naming = scores.names * (known.is_named == 1) + unnamed * (known.is_named == 0)
     return -(
         by_walk.sum(-1)
-        + sum_by(naming.sum((1, 2)), arenas.node_graph, arenas.num_graphs) / 4
+        + scatter(naming.sum((1, 2)), arenas.node_graph, dim_size=arenas.num_graphs) / 4
         + _log_chance(scores.criteria.kind, known.kinds)
     )
 

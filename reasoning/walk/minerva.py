@@ -16,7 +16,7 @@ from reasoning.walk.config import MinervaConfig
 from reasoning.walk.navigator import Navigator
 from reasoning.walk.paths import IMPOSSIBLE
 from reasoning.walk.rollouts import Chooser, Options, Walkers, beam, log_chances, walk
-from reasoning.walk.segments import Counts, sum_by
+from reasoning.walk.segments import Counts
 from reasoning.walk.terrain import Terrain, Trip
 
 _UNREACHED = 1e-15
@@ -87,7 +87,9 @@ class Minerva(Explainer):
                 queries[:, 0], queries[:, 1], beam(self.config.beam)
             )
             cell = query * self.num_entities + options.target
-            parts.append(sum_by(chance, cell, len(queries) * self.num_entities))
+            parts.append(
+                chance.new_zeros(len(queries) * self.num_entities).index_add_(0, cell, chance)
+            )
         return torch.cat(parts).view(len(entity), -1).add_(_UNREACHED).log_()
 
     def reasons(self, entity: int, relation: int, answers: np.ndarray) -> list[list[Reason]]:
@@ -119,7 +121,8 @@ def fit_minerva(model: Minerva, course: Course) -> None:
         entity, relation, answer = model.tensor(triples[epochs[step]]).T
         choose = beam(config.rollouts, is_drawn=True)
         _, options, query, chance = model.ends(entity, relation, choose, answer)
-        found = sum_by(chance * (options.target == answer[query]), query, len(entity))
+        hits = chance * (options.target == answer[query])
+        found = hits.new_zeros(len(entity)).index_add(0, query, hits)
         return -(found + _HOPELESS).log().mean()
 
     steps = config.epochs * epochs.steps

@@ -11,7 +11,7 @@ import torch
 from torch import Tensor
 
 from reasoning.walk.environment import Arenas
-from reasoning.walk.segments import max_by, sum_by
+from reasoning.walk.segments import max_by
 
 IMPOSSIBLE = -1e4  # a finite log of zero, so that dead ends give no NaN gradients
 
@@ -52,4 +52,4 @@ def scatter_logsumexp(values: Tensor, index: Tensor, size: int) -> Tensor:
     peak = max_by(values, index, size, 2 * IMPOSSIBLE)
     # The floor keeps exp out of the denormal range, where CPUs are a hundred times slower.
     shifted = (values - peak.index_select(0, index)).clamp(min=-50).exp()
-    return sum_by(shifted, index, size).clamp(min=1e-20).log() + peak
+    return torch.zeros_like(peak).index_add_(0, index, shifted).clamp(min=1e-20).log() + peak

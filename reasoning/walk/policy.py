@@ -11,10 +11,10 @@ from typing import NamedTuple
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
+from torch_geometric.utils import scatter
 
 from reasoning.devices import mixed_precision
 from reasoning.walk.config import WalkerConfig
-from reasoning.walk.doubt import Doubt, DoubtHead
 from reasoning.walk.environment import Arenas, Move
 from reasoning.walk.expectation import Expectation
 from reasoning.walk.gat import ContextGat
@@ -23,7 +23,8 @@ from reasoning.walk.paths import IMPOSSIBLE
 from reasoning.walk.plan import WALKS, Filter, Plan, Planner
 from reasoning.walk.query import Queries, QueryReader, Reading, label_encoder
 from reasoning.walk.readout import Criteria, CriteriaHead
-from reasoning.walk.segments import padded_rows, sum_by
+from reasoning.walk.segments import padded_rows
+from reasoning.walk.uncertainty import Uncertainty, UncertaintyHead
 
 # A step asks for an edge label, a name, and a value to filter by. "Between" has no use for the
 # first and the last, and names its two landmarks with them.
@@ -53,7 +54,6 @@ class Policy(nn.Module):
         text_width: int,
         node_features: int,
         match_features: int,
-        is_loaded: bool = False,
     ) -> None:
         super().__init__()
         width, self.config = config.width, config
@@ -70,10 +70,10 @@ class Policy(nn.Module):
         self.expectation = Expectation(text_width, width)
         self.planner = Planner(width)
         self.criteria = CriteriaHead(width)
-        self.doubt = DoubtHead(width, node_features)
+        self.uncertainty = UncertaintyHead(width, node_features)
         self.gat = None
         if config.gat_layers:
-            self.gat = ContextGat(config, node_features, match_features, is_loaded)
+            self.gat = ContextGat(config, node_features, match_features)
             self.context = nn.Linear(width, config.gat_width)
         with torch.no_grad():
             self.turn.weight.zero_()
@@ -90,8 +90,11 @@ class Policy(nn.Module):
             labels = self.label(queries.label_vectors).float()
             is_needed = self.training or bool(arenas.is_soft.any())
             expected = self.expectation(queries, reading) if is_needed else None
-        doubt = self.doubt(arenas, reading)
-        fit = self._label_fit(queries, reading, labels) * doubt.fits.permute(2, 0, 1)[:, :, None]
+        uncertainty = self.uncertainty(arenas, reading)
+        fit = (
+            self._label_fit(queries, reading, labels)
+            * uncertainty.fits.permute(2, 0, 1)[:, :, None]
+        )
         edge_fit, name_fit, value_fit = fit.flatten(1, 2)
         turn = F.embedding(queries.label_rows, labels) @ self.turn(reading.steps).transpose(1, 2)
         edge_fit = torch.stack(
@@ -112,31 +115,37 @@ class Policy(nn.Module):
                 [_name_scores(arenas, f.sigmoid()) for f in fit.flatten(1, 2)]
             ).exp(),
         )
-        nodes = each_node(doubt.name) * names + each_node(doubt.filter) * (filters + layout)
+        nodes = each_node(uncertainty.name) * names + each_node(uncertainty.filter) * (
+            filters + layout
+        )
         is_dropped = self.training and torch.rand(()) < self.config.gat_dropout
         if self.gat is not None and not is_dropped:
             context = self._context_scores(
                 arenas, reading, self.gat(arenas, queries, reading, labels)
             )
-            nodes = nodes + each_node(doubt.context) * context
-        salience = (each_node(doubt.salience) * arenas.features[:, None]).sum(-1) / 4
-        arrivals = nodes + salience + each_node(doubt.presence) * arenas.presence.log()[:, None]
+            nodes = nodes + each_node(uncertainty.context) * context
+        salience = (each_node(uncertainty.salience) * arenas.features[:, None]).sum(-1) / 4
+        arrivals = (
+            nodes + salience + each_node(uncertainty.presence) * arenas.presence.log()[:, None]
+        )
         if expected is not None:
             leaning = (expected - expected.amax(dim=1, keepdim=True)).clamp(min=_LEAST_EXPECTED)
             leaning = leaning.flatten()[arenas.top_label]
             arrivals = (
                 arrivals
-                + each_node(doubt.expectation) * (leaning * arenas.is_value)[:, None].detach()
+                + each_node(uncertainty.expectation) * (leaning * arenas.is_value)[:, None].detach()
             )
         actions = _action_scores(
-            arenas, nodes, arrivals, edge_fit, plan.move_scores(doubt.direction), doubt
+            arenas, nodes, arrivals, edge_fit, plan.move_scores(uncertainty.direction), uncertainty
         )
-        actions = _with_closeness(arenas, actions, self.closeness(reading.steps) + doubt.closeness)
+        actions = _with_closeness(
+            arenas, actions, self.closeness(reading.steps) + uncertainty.closeness
+        )
 
         split = (WALKS, self.config.steps)
         return Scores(
             actions=actions.unflatten(1, split).permute(2, 0, 1),
-            criteria=self.criteria(reading, doubt),
+            criteria=self.criteria(reading, uncertainty),
             plan=plan,
             expected=expected,
             names=names.unflatten(1, split),
@@ -171,7 +180,7 @@ class Policy(nn.Module):
 def _name_scores(arenas: Arenas, name_fit: Tensor) -> Tensor:
     """[nodes, slots] log-chance that the node has the name that the step wants."""
     shares = name_fit.index_select(0, arenas.naming_label) * arenas.naming_share[:, None]
-    return (sum_by(shares, arenas.named_node, arenas.num_nodes) + _TINY).log()
+    return (scatter(shares, arenas.named_node, dim_size=arenas.num_nodes) + _TINY).log()
 
 
 def _filter_scores(arenas: Arenas, value_fit: Tensor, mode: Tensor) -> Tensor:
@@ -179,7 +188,7 @@ def _filter_scores(arenas: Arenas, value_fit: Tensor, mode: Tensor) -> Tensor:
     tests = arenas.is_testable
     fits = value_fit.index_select(0, arenas.top_label[arenas.target[tests]])
     misses = torch.log1p(-0.9999 * fits * arenas.confidence[tests, None])
-    log_lacks = sum_by(misses, arenas.source[tests], arenas.num_nodes)
+    log_lacks = scatter(misses, arenas.source[tests], dim_size=arenas.num_nodes)
     log_has = (_TINY - log_lacks.expm1()).log()
     return log_has * (mode == Filter.HAS) + log_lacks * (mode == Filter.LACKS)
 
@@ -198,7 +207,7 @@ def _action_scores(
     arrivals: Tensor,
     edge_fit: Tensor,
     move_fit: Tensor,
-    doubt: Doubt,
+    uncertainty: Uncertainty,
 ) -> Tensor:
     """[actions, slots]. Terms are summed in small tables first, because actions are many."""
     graphs, moves, slots = move_fit.shape
@@ -208,6 +217,6 @@ def _action_scores(
     return torch.addcmul(
         nodes.index_select(0, arenas.target + len(stays) * (arenas.move == Move.STAY))
         + edges.flatten(0, 2).index_select(0, arenas.label * moves + arenas.move),
-        doubt.confidence.index_select(0, arenas.action_graph),
+        uncertainty.confidence.index_select(0, arenas.action_graph),
         arenas.confidence.clamp(min=_TINY).log()[:, None],
     )

@@ -6,13 +6,14 @@ from typing import NamedTuple
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
+from torch_geometric.utils import scatter
 
-from reasoning.walk.doubt import Doubt
 from reasoning.walk.environment import Arenas
 from reasoning.walk.paths import Flow
 from reasoning.walk.plan import WALKS
 from reasoning.walk.query import Reading
-from reasoning.walk.segments import padded_rows, sum_by
+from reasoning.walk.segments import padded_rows
+from reasoning.walk.uncertainty import Uncertainty
 
 MAX_COUNT = 20
 
@@ -64,10 +65,10 @@ class CriteriaHead(nn.Module):
         )
         self.step = nn.Linear(width, 4)
 
-    def forward(self, reading: Reading, doubt: Doubt) -> Criteria:
+    def forward(self, reading: Reading, uncertainty: Uncertainty) -> Criteria:
         kind, scales = self.query(reading.summary).split([len(Kind), 4], dim=-1)
-        slopes, offsets = (scales + doubt.query_criteria).split(2, dim=-1)
-        steps = (self.step(reading.steps) + doubt.step_criteria).unflatten(1, (WALKS, -1))
+        slopes, offsets = (scales + uncertainty.query_criteria).split(2, dim=-1)
+        steps = (self.step(reading.steps) + uncertainty.step_criteria).unflatten(1, (WALKS, -1))
         weights, thresholds = steps.split(2, dim=-1)
         return Criteria(
             kind=kind.log_softmax(-1),
@@ -75,7 +76,7 @@ class CriteriaHead(nn.Module):
             thresholds=thresholds.sum(dim=2) - 4,
             slopes=F.softplus(slopes + 1),
             offsets=2 * offsets - 2,
-            count_anchor=doubt.count_anchor,
+            count_anchor=uncertainty.count_anchor,
         )
 
 
@@ -100,7 +101,7 @@ def weigh_evidence(arenas: Arenas, flow: Flow, criteria: Criteria) -> Evidence:
     ends = (flow.ends - flow.totals[..., -1].index_select(0, arenas.node_graph)).clamp(
         _FLOOR / 2, 0
     )
-    overlap = sum_by(ends.sum(dim=1).exp(), arenas.node_graph, arenas.num_graphs)
+    overlap = scatter(ends.sum(dim=1).exp(), arenas.node_graph, dim_size=arenas.num_graphs)
     same = (criteria.slopes[:, 0] * (overlap.logit(1e-4) - criteria.offsets[:, 0])).sigmoid()
     yes = [first, first.minimum(second), first.maximum(second), same, 1 - same]
 
@@ -137,7 +138,7 @@ def last_objects(arenas: Arenas, flow: Flow, criteria: Criteria) -> Tensor:
     shares = criteria.walks_used / criteria.walks_used.sum(dim=1, keepdim=True)
     chances = (finish.clamp(_FLOOR / 2, 0).exp() * shares[arenas.action_graph]).sum(dim=1)
     node = arenas.target.where(arenas.is_entity[arenas.target], arenas.source)
-    return sum_by(chances, node, arenas.num_nodes) * arenas.is_entity
+    return scatter(chances, node, dim_size=arenas.num_nodes) * arenas.is_entity
 
 
 def outcomes_by_kind(arenas: Arenas, flow: Flow, evidence: Evidence, num_labels: int) -> Tensor:
@@ -147,7 +148,7 @@ def outcomes_by_kind(arenas: Arenas, flow: Flow, evidence: Evidence, num_labels:
     finish = finish.clamp(_FLOOR / 2, 0).exp()
     chances = finish.new_zeros(graphs, len(Kind), FIRST_LABEL + num_labels)
     for kind, labels in enumerate(labels_read(arenas)):
-        by_label = sum_by(finish, labels, graphs * num_labels)
+        by_label = scatter(finish, labels, dim_size=graphs * num_labels)
         chances[:, kind, FIRST_LABEL:] = by_label.view(graphs, num_labels)
     chances[:, Kind.HOLDS : Kind.COUNT, YES] = evidence.yes
     chances[:, Kind.HOLDS : Kind.COUNT, NO] = 1 - evidence.yes

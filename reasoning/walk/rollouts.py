@@ -10,7 +10,7 @@ from torch import Tensor
 
 from reasoning.walk.environment import Arenas
 from reasoning.walk.paths import scatter_logsumexp
-from reasoning.walk.segments import max_by, sum_by
+from reasoning.walk.segments import max_by
 
 REST = -1  # the action of waiting on a value, which has no self-loop in the arena
 
@@ -114,15 +114,23 @@ def log_chances(walkers: Walkers, options: Options, logits: Tensor) -> Tensor:
 
 def take(walkers: Walkers, options: Options, logits: Tensor, choose: Chooser) -> Walkers:
     """One decision."""
-    count, log_probs = len(walkers.query), log_chances(walkers, options, logits)
-    entropy = sum_by(-log_probs.clamp(min=-50).exp() * log_probs, options.walker, count)
+    log_probs = log_chances(walkers, options, logits)
+    surprise = -log_probs.clamp(min=-50).exp() * log_probs
+    entropy = walkers.entropy.index_add(0, options.walker, surprise)
     taken = choose(walkers, options.walker, log_probs.detach())
-    parents = walkers._replace(entropy=walkers.entropy + entropy).select(options.walker[taken])
+    parents = walkers._replace(entropy=entropy).select(options.walker[taken])
     return parents._replace(
         position=options.target[taken],
         actions=torch.cat([parents.actions, options.action[taken, None]], dim=1),
         log_prob=parents.log_prob + log_probs[taken],
     )
+
+
+def reinforce_loss(walkers: Walkers, reward: Tensor, entropy_bonus: float) -> Tensor:
+    """REINFORCE as published: the baseline is the batch's mean reward, and is scaled out too."""
+    advantage = (reward - reward.mean()) / (reward.std(correction=0) + 1e-6)
+    entropy = walkers.entropy.mean() / walkers.actions.shape[1]
+    return -(advantage * walkers.log_prob).mean() - entropy_bonus * entropy
 
 
 def greedy(walkers: Walkers, walker: Tensor, log_probs: Tensor) -> Tensor:

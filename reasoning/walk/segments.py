@@ -1,4 +1,4 @@
-"""Reductions over groups of rows. PyG has them too, but importing it takes seconds."""
+"""Reductions over groups of rows. Knowledge-graph walkers use these, and start without PyG."""
 
 import torch
 from torch import Tensor
@@ -6,11 +6,6 @@ from torch.nn import functional as F
 
 _TABLE_CELLS = 16  # for each number, at most
 _GATHER_COST = 32  # cells of a matrix product that cost as much as one gathered pair
-
-
-def sum_by(values: Tensor, group: Tensor, groups: int) -> Tensor:
-    """[groups, ...]"""
-    return values.new_zeros(groups, *values.shape[1:]).index_add_(0, group, values)
 
 
 def max_by(values: Tensor, group: Tensor, groups: int, least: float) -> Tensor:

@@ -164,7 +164,7 @@ def test_bad_questions_are_refused(pipeline, court, question, cause):
 
 def test_the_shipped_weights_are_small_use_the_gat_and_finished_on_reward(pipeline):
     assert (SHIPPED / "model.safetensors").stat().st_size < 25e6
-    assert pipeline.model.agent.policy.gat is not None
+    assert pipeline.model.agent.walker.policy.gat is not None
     assert pipeline.model.training["warm_start"] < 1
 
 

@@ -1,7 +1,7 @@
 import pytest
 import torch
 
-from vqa.training.calibration import platt_scaling
+from vqa.agent.calibration import platt_scaling
 
 
 def test_overconfidence_is_undone():

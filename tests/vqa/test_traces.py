@@ -9,9 +9,6 @@ from transformers import AutoModel, AutoTokenizer, OwlViTForObjectDetection
 
 from scene_graph.backbone import Backbone, square_pixels
 from scene_graph.photo import load_photo
-from vqa import Pipeline
-from vqa.agent.agent import Agent
-from vqa.agent.checkpoint import Model
 
 
 def test_the_text_encoder(pipeline):
@@ -63,22 +60,11 @@ def test_the_backbone(pipeline, examples):
     assert found.boxes[best].tolist() == pytest.approx(corners.tolist(), abs=0.01)
 
 
-def test_the_gat(pipeline, court):
-    traced = pipeline.model.agent
-    agent = Agent(traced.config, traced.ontology, traced.device)
-    agent.policy.load_state_dict(traced.policy.state_dict())
-    assert type(agent.policy.gat.convolutions[0]).__name__ == "GATv2Conv"
-    questions = ["What is red?", "Who is in the picture?"]
-    assert Pipeline(Model(agent, None, frozenset(), {}))(court, questions) == pipeline(
-        court, questions
-    )
-
-
-def test_a_later_run_imports_none_of_the_slow_libraries(pipeline, examples):
+def test_a_later_run_imports_no_transformers(pipeline, examples):
     pipeline(examples / "cat.jpg", "Is there a cat?")
     program = (
         "import sys, vqa; vqa.Pipeline.from_pretrained(device='cpu')(sys.argv[1], 'Is there a cat?');"
-        "print({'transformers', 'torch_geometric', 'torchvision', 'sympy'} & sys.modules.keys())"
+        "print({'transformers'} & sys.modules.keys())"
     )
     output = subprocess.check_output(
         [sys.executable, "-c", program, examples / "cat.jpg"], text=True

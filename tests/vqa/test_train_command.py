@@ -12,7 +12,7 @@ from reasoning.training.checkpoint import load_checkpoint
 from scene_graph.gqa import parse_graph
 from vqa import InputError, Pipeline
 from vqa.commands.train import main
-from vqa.training import lessons
+from vqa.training import examples as sampling
 from vqa.training.config import load_config
 
 BRIEF = """
@@ -213,7 +213,7 @@ def test_two_processes_learn_from_twice_the_questions(train, torchrun, tmp_path)
 def test_a_split_of_the_release_trains_with_few_scenes_at_hand(
     toy_records, tmp_path, monkeypatch, capsys
 ):
-    monkeypatch.setattr(lessons, "SCENES_AT_HAND", 8)
+    monkeypatch.setattr(sampling, "SCENES_AT_HAND", 8)
     parts = tmp_path / "gqa" / "train_all_questions"
     parts.mkdir(parents=True)
     (parts.parent / "train_sceneGraphs.json").write_text(json.dumps(toy_records))

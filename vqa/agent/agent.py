@@ -1,30 +1,38 @@
 """The agent: its parts, and how a question and a scene's facts are put to its policy."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import Any
 
 import numpy as np
 import torch
 
 from reasoning.graph import Vocabulary
+from reasoning.heap import tidy_heap
 from reasoning.walk.config import WalkerConfig
 from reasoning.walk.environment import Arenas, batch_arenas
-from reasoning.walk.hopper import Hopper
-from reasoning.walk.paths import Flow, sum_walks
-from reasoning.walk.policy import Policy, Scores
+from reasoning.walk.policy import Policy
 from reasoning.walk.query import Queries
-from reasoning.walk.readout import FIRST_LABEL, MAX_COUNT
+from reasoning.walk.recurrent import RecurrentPolicy
+from vqa.agent.beam import BeamWalker
 from vqa.agent.facts import NODE_FEATURES, Facts
+from vqa.agent.look_ahead import LookAheadWalker
+from vqa.agent.walker import Ranking, Walker
 from vqa.text.encoder import EncoderConfig, TextEncoder
 from vqa.text.matching import Match, Matcher
 from vqa.text.ontology import Ontology
-from vqa.text.words import Words, short_answer
+from vqa.text.words import Words
 
 MATCH_FEATURES = len(Match) + 1  # and the similarity of embeddings
 _UNRELATED = 0.4  # unrelated words are about this similar, or less
-_FIXED_ANSWERS = ["", "no", "yes", *map(str, range(MAX_COUNT + 1))]
-assert len(_FIXED_ANSWERS) == FIRST_LABEL
+_BATCH_ACTIONS, _BATCH_QUESTIONS = 60_000, 128
+_WINDOW = 6  # batches sorted together by length, so that little is padding
+
+Pair = tuple[Facts, Words]
+_WALKERS: dict[str, tuple[Any, Any]] = {
+    "look-ahead": (LookAheadWalker, Policy),
+    "history": (BeamWalker, RecurrentPolicy),
+}
 
 
 @dataclass(frozen=True)
@@ -34,41 +42,31 @@ class AgentConfig:
     match_features: bool = True  # without them, words find labels by learned meaning alone
 
 
-class Run(NamedTuple):
-    """The look-ahead policy's scores for a batch."""
-
-    arenas: Arenas
-    scores: Scores
-    flow: Flow
-    num_labels: int
-
-
-def look_ahead(
-    policy: Policy, arenas: Arenas, queries: Queries, dtype: torch.dtype = torch.float32
-) -> Run:
-    scores = policy(arenas, queries, dtype)
-    return Run(arenas, scores, sum_walks(arenas, scores.actions), queries.label_rows.shape[1])
-
-
 class Agent:
-    def __init__(
-        self, config: AgentConfig, ontology: Ontology, device: torch.device, is_loaded: bool = False
-    ) -> None:
-        """`is_loaded` says that the policy's weights will be loaded, not learned anew."""
+    def __init__(self, config: AgentConfig, ontology: Ontology, device: torch.device) -> None:
         self.config = config
         self.ontology = ontology
         self.device = device
         self.encoder = TextEncoder(config.encoder, device)
-        sizes = (
-            config.walker,
-            self.encoder.width,
-            NODE_FEATURES,
-            MATCH_FEATURES,
-            is_loaded and device.type == "cpu",
-        )
-        self.policy = Hopper(*sizes) if config.walker.policy == "history" else Policy(*sizes)
-        self.policy.to(device).eval()
+        walker, policy = _WALKERS[config.walker.policy]
+        network = policy(config.walker, self.encoder.width, NODE_FEATURES, MATCH_FEATURES)
+        self.walker: Walker = walker(network.to(device).eval())
         self.matcher = Matcher(ontology)
+
+    def walk(self, pairs: Iterable[Pair], top_k: int = 1) -> Iterator[Ranking]:
+        """The best answers for each pair, in order."""
+        for window in _batches(pairs, _WINDOW):
+            tidy_heap()
+            order = sorted(range(len(window)), key=lambda row: len(window[row][1]))
+            batches = _batches(window[row] for row in order)
+            results = (ranking for batch in batches for ranking in self._walk(batch, top_k))
+            by_row = dict(zip(order, results, strict=True))
+            yield from map(by_row.pop, range(len(window)))
+
+    @torch.inference_mode()
+    def _walk(self, batch: Sequence[Pair], top_k: int) -> list[Ranking]:
+        facts, questions = zip(*batch, strict=True)
+        return self.walker.rank(*self.inputs(facts, questions), facts, top_k)
 
     def inputs(
         self, facts: Sequence[Facts], questions: Sequence[Words], dtype: torch.dtype = torch.float32
@@ -104,12 +102,18 @@ class Agent:
         return Queries(tokens, word_index > 0, label_vectors, label_index, matches)
 
 
-def outcome_text(facts: Facts, outcome: int) -> str:
-    """The answer that an outcome stands for; blank for none."""
-    if outcome < FIRST_LABEL:
-        return _FIXED_ANSWERS[outcome]
-    return short_answer(facts.arena.labels[outcome - FIRST_LABEL])
-
-
-def outcome_texts(facts: Facts) -> list[str]:
-    return _FIXED_ANSWERS + facts.answers
+def _batches(pairs: Iterable[Pair], scale: int = 1) -> Iterator[list[Pair]]:
+    """Batches of bounded memory. They are padded to their largest graph, so that one counts."""
+    batch: list[Pair] = []
+    largest = 0
+    for pair in pairs:
+        size = len(pair[0].arena.confidence)
+        if len(batch) == scale * _BATCH_QUESTIONS or (
+            len(batch) * max(largest, size) > scale * _BATCH_ACTIONS
+        ):
+            yield batch
+            batch, largest = [], 0
+        batch.append(pair)
+        largest = max(largest, size)
+    if batch:
+        yield batch

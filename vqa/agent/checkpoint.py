@@ -1,7 +1,7 @@
 """Everything learned, as one checkpoint: the agent, the describer, and what they have seen."""
 
 import os
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 
 import torch
@@ -18,7 +18,8 @@ from reasoning.training.checkpoint import (
 from reasoning.training.config import override
 from scene_graph.describer import Describer, DescriberConfig, Labels
 from vqa.agent.agent import Agent, AgentConfig
-from vqa.agent.migration import load_weights
+from vqa.agent.calibration import Calibrator
+from vqa.agent.migration import load_weights, migrated
 from vqa.text.ontology import Ontology
 
 SHIPPED = Path(__file__).parents[1] / "weights"
@@ -32,6 +33,7 @@ class Model:
     trained_images: frozenset[str]
     training: dict  # the settings of the run, for the record
     known_words: frozenset[str] = frozenset()  # stems met in training questions
+    calibrator: Calibrator = field(default_factory=Calibrator)
 
 
 def model_file(model: str | os.PathLike[str] | None) -> Path:
@@ -40,7 +42,8 @@ def model_file(model: str | os.PathLike[str] | None) -> Path:
 
 
 def save_model(model: Model, folder: Path) -> None:
-    tensors = with_prefix("policy", model.agent.policy.state_dict())
+    tensors = with_prefix("policy", model.agent.walker.policy.state_dict())
+    tensors |= with_prefix("calibrator", model.calibrator.state_dict())
     description = {
         "agent": asdict(model.agent.config),
         "ontology": asdict(model.agent.ontology),
@@ -58,16 +61,19 @@ def save_model(model: Model, folder: Path) -> None:
 
 def load_model(path: Path, device: torch.device, encoder: str | None = None) -> Model:
     """`encoder` replaces the stored name of the text model, such as by a local copy's folder."""
-    checkpoint = load_checkpoint(path, _KIND)
+    checkpoint = migrated(load_checkpoint(path, _KIND))
     description = checkpoint.description
     try:
         config = override(AgentConfig(), description["agent"])
         if encoder is not None:
             config = replace(config, encoder=replace(config.encoder, name=encoder))
-        agent = Agent(config, Ontology(**description["ontology"]), device, is_loaded=True)
-        load_weights(agent.policy, checkpoint, "policy")
+        agent = Agent(config, Ontology(**description["ontology"]), device)
+        load_weights(agent.walker.policy, checkpoint, "policy")
+        load_weights(calibrator := Calibrator(), checkpoint, "calibrator")
         images, words = (frozenset(description[key]) for key in ("trained_images", "known_words"))
-        return Model(agent, _describer(checkpoint), images, description["training"], words)
+        return Model(
+            agent, _describer(checkpoint), images, description["training"], words, calibrator
+        )
     except (KeyError, TypeError, RuntimeError) as error:
         raise InputError(
             f"{path}: the weights do not fit their configuration or the text encoder"

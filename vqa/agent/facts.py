@@ -11,6 +11,7 @@ import numpy as np
 
 from reasoning.graph import NO_LABEL, Graph, Vocabulary
 from reasoning.walk.environment import Arena, build_arena
+from reasoning.walk.readout import MAX_COUNT
 from scene_graph.scene import LOCATIONS, append_values, count_objects, relative_boxes
 from vqa.agent.implications import SUGGESTS, implications
 from vqa.text.ontology import Ontology
@@ -28,6 +29,7 @@ POSITIONS = [
     ("level", "bottom"),
     ("position", "middle"),
 ]
+_FIXED_ANSWERS = ["", "no", "yes", *map(str, range(MAX_COUNT + 1))]
 
 
 @dataclass(frozen=True)
@@ -39,9 +41,15 @@ class Facts:
     values: dict[str, int]  # node by label
 
     @cached_property
-    def answers(self) -> list[str]:
-        """What to say for each of the arena's labels."""
-        return list(map(SHORT_ANSWERS.get, self.arena.labels, self.arena.labels))
+    def outcome_texts(self) -> list[str]:
+        """The answer that each outcome stands for; blank for none."""
+        labels = self.arena.labels
+        return [*_FIXED_ANSWERS, *map(SHORT_ANSWERS.get, labels, labels)]
+
+    @property
+    def is_soft(self) -> bool:
+        """Whether a detector made it, so that its labels have chances."""
+        return self.scene.node_confidence is not None
 
 
 class _Statements(NamedTuple):

@@ -37,7 +37,7 @@ def matching_walks(tracer: Tracer, facts: Facts, last_actions: np.ndarray) -> li
     traces = [tracer.trace(np.arange(len(scores)) == a) for a in actions[:MOST_MATCHES]]
     least = _AS_SURE * _sureness(traces[0].steps)
     walks = [t.steps for t in traces if t.misfit is None and _sureness(t.steps) >= least]
-    return walks if facts.scene.node_confidence is None or not walks else _each_once(walks)
+    return walks if not facts.is_soft or not walks else _each_once(walks)
 
 
 def _each_once(walks: list[list[Step]]) -> list[list[Step]]:

@@ -4,6 +4,7 @@ import torch
 from torch import Tensor, nn
 
 from reasoning.training.checkpoint import Checkpoint, under_prefix
+from vqa.agent.calibration import Calibrator
 
 _NEVER = -1000.0
 # Parts that each format added. As they are first made, they have no effect.
@@ -11,14 +12,22 @@ _NEW_IN = {
     2: (
         "turn.",
         "expectation.",
-        "doubt.expectation.",
-        "doubt.calibration",
+        "uncertainty.expectation.",
         "priors.shape.",
         "heads.kind_trust",
         "distilled",
     ),
-    3: ("closeness.", "doubt.closeness.", "doubt.count_anchor"),
+    3: ("closeness.", "uncertainty.closeness.", "uncertainty.count_anchor"),
 }
+
+
+def migrated(checkpoint: Checkpoint) -> Checkpoint:
+    """With its tensors under today's names."""
+    if checkpoint.version >= 4:
+        return checkpoint
+    tensors = {k.replace(".doubt.", ".uncertainty."): v for k, v in checkpoint.tensors.items()}
+    tensors["calibrator.table"] = tensors.pop("policy.uncertainty.calibration", Calibrator().table)
+    return checkpoint._replace(tensors=tensors)
 
 
 def load_weights(module: nn.Module, checkpoint: Checkpoint, prefix: str) -> None:

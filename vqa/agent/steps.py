@@ -1,11 +1,9 @@
-"""A walk's actions as labelled steps, and those in words."""
+"""A walk's actions as labelled steps."""
 
 from typing import Literal, TypedDict
 
 from reasoning.walk.environment import Arena, Move
 from vqa.agent.facts import NAME, Facts
-
-_FAINT = 0.5  # a failed walk's weakest part is pointed out if it is less sure than this
 
 
 class Step(TypedDict):
@@ -58,21 +56,3 @@ def _confidence(arena: Arena, node: int, name: int) -> float:
     nodes, names = arena.naming
     share = arena.naming_share[(nodes == node) & (names == name)].sum()
     return round(float(share * arena.presence[node]), 4)
-
-
-def in_words(steps: list[Step], mark_faint: bool = False) -> str:
-    """Such as `man [young] -holding-> racket`, or `table <-on- cup` against an edge."""
-
-    def sureness(confidence: float | None) -> str:
-        is_marked = mark_faint and confidence is not None and confidence == faintest < _FAINT
-        return f" ({confidence:.0%})" if is_marked else ""
-
-    faintest = min(min(step["confidence"], step["relation_confidence"] or 1) for step in steps)
-    parts = []
-    for step in steps:
-        if step["relation"] is not None:
-            edge = f"{step['relation']}{sureness(step['relation_confidence'])}"
-            parts.append(f"-{edge}->" if step["direction"] == "forward" else f"<-{edge}-")
-        checks = f" [{', '.join(step['checks'])}]" if step["checks"] else ""
-        parts.append(f"{step['label']}{sureness(step['confidence'])}{checks}")
-    return " ".join(parts)

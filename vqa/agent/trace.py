@@ -4,11 +4,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from reasoning.walk.environment import Move
+from reasoning.walk.environment import Arenas, Move
 from reasoning.walk.paths import IMPOSSIBLE
 from reasoning.walk.plan import Filter
+from reasoning.walk.policy import Scores
+from reasoning.walk.readout import Evidence
 from reasoning.walk.search import BestWalks
-from vqa.agent.agent import Run
 from vqa.agent.facts import Facts
 from vqa.agent.steps import Step, add_step, reads_name
 
@@ -18,14 +19,26 @@ FAILS = -2.0  # a step that scores less did not find what it asked for
 
 class Trace(NamedTuple):
     steps: list[Step]
-    misfit: int | None  # the first step that is not what the question asked for
-    ends_as_claimed: bool  # for a claim: whether the last label is the one claimed
+    misfit: int | None = None  # the first step that is not what the question asked for
+    # The rest is for a claim, which holds if its score is above its threshold.
+    ends_as_claimed: bool = True
+    score: float | None = None
+    threshold: float | None = None
+
+
+class Weighed(NamedTuple):
+    """The look-ahead policy's tensors for a batch."""
+
+    arenas: Arenas
+    scores: Scores
+    evidence: Evidence
+    num_labels: int
 
 
 class Tracer:
     """Follows the best paths of one walk of one question in a batch."""
 
-    def __init__(self, facts: Facts, run: Run, row: int, walk: int) -> None:
+    def __init__(self, facts: Facts, run: Weighed, row: int, walk: int) -> None:
         self._arena, self._facts = facts.arena, facts
         scores, first = run.scores, row * run.num_labels
         self.scores = scores.actions[:, run.arenas.action_graph == row, walk].cpu().numpy()
@@ -36,15 +49,19 @@ class Tracer:
         self._layout = scores.layout[run.arenas.node_graph == row, walk].exp().T.cpu().numpy()
         self.filters = scores.plan.filters.chosen[row, walk].tolist()
         self._directions = scores.plan.directions[row, walk].exp().cpu().numpy()
+        self._score = float(run.evidence.score[row, walk])
+        self._threshold = float(scores.criteria.thresholds[row, walk, 0])
+        self.holds = self._score > self._threshold
         self.best = BestWalks(facts.arena, self.scores)
 
     def claim(self) -> Trace:
         """The best walk of all."""
-        return self.trace(self._arena.actions[1] != self._arena.hub)
+        trace = self.trace(self._arena.actions[1] != self._arena.hub)
+        return trace._replace(score=self._score, threshold=self._threshold)
 
     def until_it_fails(self) -> list[Step]:
         """The best walk's steps before the first hop that is not what was asked for."""
-        steps, misfit, _ = self.claim()
+        steps, misfit, *_ = self.claim()
         walk = self.best.finishing_with(self._arena.actions[1] != self._arena.hub)
         hops = [
             (self.scores[time, action], self.filters[time])

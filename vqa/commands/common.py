@@ -6,7 +6,6 @@ import io
 import logging
 import os
 import sys
-import warnings
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -112,8 +111,6 @@ def run_command(
         logger = logging.getLogger(package)
         logger.handlers = [handler]
         logger.setLevel(logging.INFO if is_first_process() else logging.WARNING)
-    # PyG does this as it is imported, which is no concern of a command's user.
-    warnings.filterwarnings("ignore", "`torch.jit.script` is deprecated")
     try:
         return action(args)
     except InputError as error:

@@ -90,10 +90,10 @@ def _consistency(sheet: AnswerSheet) -> Mean:
     """Empty if an entailed question is missing: those at hand would be a biased few."""
     consistency = Mean()
     for question, _ in sheet.rows(f"{SCORED} AND entailed NOT NULL AND predictions.text = answer"):
-        marks = list(map(sheet.is_right, question.entailed))
-        if None in marks:
+        accuracies = list(map(sheet.is_right, question.entailed))
+        if None in accuracies:
             return Mean()
-        consistency.add(marks.count(True) / len(marks))
+        consistency.add(accuracies.count(True) / len(accuracies))
     return consistency
 
 

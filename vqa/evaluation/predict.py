@@ -8,9 +8,8 @@ from itertools import tee
 import numpy as np
 
 from reasoning.errors import InputError, ModelError
-from vqa.agent.agent import outcome_texts
-from vqa.agent.judgement import Judged
-from vqa.agent.ranking import Pair, judge
+from vqa.agent.agent import Pair
+from vqa.agent.walker import Ranking
 from vqa.data.questions import Question
 from vqa.evaluation.sheet import Cells, Prediction
 from vqa.pipeline import Pipeline, Source
@@ -25,14 +24,14 @@ Work = Iterable[tuple[Source, Sequence[Question]]]
 def predict(pipeline: Pipeline, work: Work) -> Iterator[Prediction]:
     """A question that cannot be put is reported, and left out."""
     for_marking, for_agent = tee(_put(pipeline, work))
-    results = judge(pipeline.model.agent, (pair for _, pair in for_agent))
-    for judged, (question, _) in zip(results, for_marking, strict=True):
+    results = pipeline.rank(pair for _, pair in for_agent)
+    for ranking, (question, _) in zip(results, for_marking, strict=True):
         yield Prediction(
             question.id,
-            judged.best_text,
-            confidence=judged.answers[0].chance if judged.answers else 0.0,
-            is_reachable=question.answer in outcome_texts(judged.facts),
-            attention=None if question.regions is None else _cells(judged),
+            ranking.best_text,
+            confidence=ranking.answers[0].chance if ranking.answers else 0.0,
+            is_reachable=question.answer in ranking.facts.outcome_texts,
+            attention=None if question.regions is None else _cells(ranking),
         )
 
 
@@ -63,7 +62,7 @@ def _put(pipeline: Pipeline, work: Work) -> Iterator[tuple[Question, Pair]]:
         yield from zip(asked, zip(facts, asked.values(), strict=True), strict=True)
 
 
-def _cells(judged: Judged) -> Cells:
-    nodes = np.flatnonzero(judged.attention >= _GLANCE)
-    cells = np.column_stack([judged.facts.arena.boxes[nodes], judged.attention[nodes]])
+def _cells(ranking: Ranking) -> Cells:
+    nodes = np.flatnonzero(ranking.attention >= _GLANCE)
+    cells = np.column_stack([ranking.facts.arena.boxes[nodes], ranking.attention[nodes]])
     return cells.astype(float).round(4).tolist()

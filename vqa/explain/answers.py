@@ -3,10 +3,10 @@
 from typing import NotRequired, TypedDict
 
 from reasoning.walk.readout import Kind
-from vqa.agent.judgement import NO_ANSWER, Judged
-from vqa.agent.steps import Step, in_words, last_box
+from vqa.agent.steps import Step, last_box
+from vqa.agent.walker import NO_ANSWER, Ranking, Support
 from vqa.explain.debate import Debate
-from vqa.explain.explanation import NO_OBJECTS, Path, explain
+from vqa.explain.explanation import NO_OBJECTS, Path, explain, in_words
 from vqa.text.whereabouts import asks_where, placing
 from vqa.text.words import Words, short_answer
 
@@ -33,7 +33,7 @@ def no_answer(text: str | None, walk: str = "") -> Answer:
     return Answer(answer=text, label=text, score=0.0, walk=walk, paths=[], matches=[])
 
 
-def worded_answers(judged: Judged, question: Words) -> list[Answer]:
+def worded_answers(ranking: Ranking, question: Words) -> list[Answer]:
     def worded(label: str, steps: list[Step]) -> str:
         last = steps[-1]
         if asks_where(question) and last["relation"] and last["box"]:
@@ -49,14 +49,16 @@ def worded_answers(judged: Judged, question: Words) -> list[Answer]:
         )
 
     answers = []
-    for (label, chance, kind, *_), (walk, paths, matches) in zip(
-        judged.answers, explain(judged), strict=True
-    ):
+    for rank, answer in enumerate(ranking.answers):
+        (label, chance, kind, _), support = answer, Support([])
+        if has_objects := ranking.facts.arena.is_entity.any():
+            support = ranking.walks.support(answer, with_matches=not rank)
+        walk, paths = explain(support, kind) if has_objects else (NO_OBJECTS, [])
         text = worded(label, paths[0]["steps"]) if kind == Kind.END and paths else label
         answers.append(
             Answer(
                 answer=text, label=label, score=round(chance, 4), walk=walk, paths=paths,
-                matches=list(map(match, matches)),
+                matches=list(map(match, support.matches)),
             )
         )  # fmt: skip
     return answers or [no_answer(NO_ANSWER, NO_OBJECTS)]

@@ -2,12 +2,12 @@
 
 from typing import TypedDict
 
-from reasoning.errors import ModelError
 from reasoning.walk.plan import WALKS
 from reasoning.walk.readout import Kind
-from vqa.agent.judgement import Judged
-from vqa.agent.steps import in_words
-from vqa.explain.explanation import Explainer, Path, path_of
+from vqa.agent.best_walks import compared
+from vqa.agent.trace import Tracer
+from vqa.agent.walker import Ranking
+from vqa.explain.explanation import Path, in_words, path_of
 from vqa.explain.objections import Objector
 from vqa.text.ontology import Ontology
 from vqa.text.words import Words
@@ -25,29 +25,25 @@ class Side(TypedDict):
 Debate = TypedDict("Debate", {"for": Side, "against": Side})
 
 
-def both_sides(judged: Judged, question: Words, ontology: Ontology) -> Debate | None:
+def both_sides(ranking: Ranking, question: Words, ontology: Ontology) -> Debate | None:
     """None unless the answer is yes or no."""
-    if not judged.answers or judged.answers[0].kind.family != Kind.HOLDS.family:
+    if not ranking.answers or ranking.answers[0].kind.family != Kind.HOLDS.family:
         return None
-    if judged.weighing is None:
-        raise ModelError("a debate needs the look-ahead policy, and this model has the other")
-    if not judged.facts.arena.is_entity.any():
+    kind, tracers = ranking.answers[0].kind, ranking.walks.tracers
+    if not ranking.facts.arena.is_entity.any():
         return {"for": _side([], NOTHING_FOR), "against": _side([], "the scene has no objects")}
-    kind, explainer = judged.answers[0].kind, Explainer(judged.facts, judged.weighing)
     if kind in (Kind.SAME, Kind.DIFFERENT):
-        return _comparison(explainer, kind == Kind.SAME)
+        return _comparison(tracers, kind == Kind.SAME)
 
-    walks = range(1 if kind == Kind.HOLDS else WALKS)
+    tracers = tracers[: 1 if kind == Kind.HOLDS else WALKS]
     objections = [
-        Objector(explainer.tracers[walk], judged.facts, ontology, question).strongest(
-            explainer.holds(walk)
-        )
-        for walk in walks
+        Objector(tracer, ranking.facts, ontology, question).strongest(tracer.holds)
+        for tracer in tracers
     ]
     raised = [objection for objection in objections if objection]
     if kind == Kind.EITHER and len(raised) < len(objections):
         raised = []  # one of the two stands
-    supports = (_support(explainer, walk) for walk in walks)
+    supports = map(_support, tracers)
     paths = [path_of(steps) for objection in raised for steps in objection.walks]
     text = "; ".join(dict.fromkeys(objection.text for objection in raised))
     return {
@@ -56,29 +52,24 @@ def both_sides(judged: Judged, question: Words, ontology: Ontology) -> Debate | 
     }
 
 
-def _support(explainer: Explainer, walk: int) -> Path | None:
+def _support(tracer: Tracer) -> Path | None:
     """The best walk. Where that fails on a certain graph, the part of it that was asked for."""
-    tracer = explainer.tracers[walk]
     steps = tracer.claim().steps
-    if explainer.holds(walk) or any(step["confidence"] < 1 for step in steps):
+    if tracer.holds or any(step["confidence"] < 1 for step in steps):
         return path_of(steps, mark_faint=True) if steps else None
     steps = tracer.until_it_fails()
     return {**path_of(steps), "text": f"only as far as {in_words(steps)}"} if steps else None
 
 
-def _comparison(explainer: Explainer, asks_same: bool) -> Debate:
-    readings = [explainer.compared(agree) for agree in (asks_same, not asks_same)]
+def _comparison(tracers: list[Tracer], asks_same: bool) -> Debate:
+    readings = [compared(tracers, agree) for agree in (asks_same, not asks_same)]
     scores = [
-        sum(
-            tracer.best.end_scores[end] for tracer, end in zip(explainer.tracers, ends, strict=True)
-        )
+        sum(tracer.best.end_scores[end] for tracer, end in zip(tracers, ends, strict=True))
         for ends in readings
     ]
     sides = []
     for ends, score in zip(readings, scores, strict=True):
-        first, second = (
-            t.ending_on(end).steps for t, end in zip(explainer.tracers, ends, strict=True)
-        )
+        first, second = (t.ending_on(end).steps for t, end in zip(tracers, ends, strict=True))
         is_credible = score == max(scores) or (score > max(scores) - _RIVAL and first != second)
         sides.append(
             [path_of(steps, mark_faint=True) for steps in (first, second) if is_credible and steps]

@@ -1,19 +1,14 @@
-"""Which walks stand behind an answer, for each way of reading them."""
+"""The walks behind an answer, in words."""
 
-from typing import NamedTuple, TypedDict
+from typing import TypedDict
 
-import numpy as np
-
-from reasoning.walk.plan import WALKS
-from reasoning.walk.readout import FIRST_LABEL, Kind
-from vqa.agent.facts import Facts
-from vqa.agent.judgement import Judged, Ranked, Weighing
-from vqa.agent.matches import matching_walks
-from vqa.agent.steps import Step, add_step, in_words
-from vqa.agent.trace import Tracer
+from reasoning.walk.readout import Kind
+from vqa.agent.steps import Step
+from vqa.agent.trace import Trace
+from vqa.agent.walker import Support
 
 NO_OBJECTS = "the graph has no objects"
-_CONTENT = 0.95  # the agent accepts some second-best steps, such as "near" for "where"
+_FAINT = 0.5  # a failed walk's weakest part is pointed out if it is less sure than this
 _GUESS = "no walk fits the question well; best guess: "
 
 
@@ -24,98 +19,45 @@ class Path(TypedDict):
     threshold: float | None
 
 
-class Explanation(NamedTuple):
-    text: str
-    paths: list[Path]
-    matches: list[list[Step]]  # the walks to everything that answers; for the best answer only
-
-
-def explain(judged: Judged) -> list[Explanation]:
-    """One for each answer."""
-    if not judged.facts.arena.is_entity.any():
-        return [Explanation(NO_OBJECTS, [], []) for _ in judged.answers]
-    if judged.weighing is None:
-        return [_as_searched(judged.facts, answer) for answer in judged.answers]
-    explainer = Explainer(judged.facts, judged.weighing)
-    return [explainer.explain(answer, not rank) for rank, answer in enumerate(judged.answers)]
-
-
-def _as_searched(facts: Facts, answer: Ranked) -> Explanation:
-    paths = []
-    for walk in answer.walks:
-        steps: list[Step] = []
-        for action in walk:
-            add_step(steps, facts, action)
-        paths += [path_of(steps)] if steps else []
-    return Explanation("; ".join(path["text"] for path in paths), paths, [])
+def explain(support: Support, kind: Kind) -> tuple[str, list[Path]]:
+    paths = [_path(trace, support.is_guess) for trace in support.traces]
+    lead = _GUESS * support.is_guess
+    if kind == Kind.COUNT:
+        lead += f"{len(paths)} found: " if paths else "none found"
+    return lead + "; ".join(path["text"] for path in paths), paths
 
 
 def path_of(steps: list[Step], mark_faint: bool = False) -> Path:
     return Path(text=in_words(steps, mark_faint), steps=steps, score=None, threshold=None)
 
 
-class Explainer:
-    def __init__(self, facts: Facts, weighing: Weighing) -> None:
-        run, evidence, row = weighing
-        self._arena, self._facts = facts.arena, facts
-        self.tracers = [Tracer(facts, run, row, walk) for walk in range(WALKS)]
-        self._scores = evidence.score[row].tolist()
-        self._thresholds = run.scores.criteria.thresholds[row, :, 0].tolist()
-        self._counted = evidence.counted[run.arenas.node_graph == row].cpu().numpy()
-        self._found = float(evidence.found[row])
+def _path(trace: Trace, is_guess: bool) -> Path:
+    steps, misfit, ends_as_claimed, score, threshold = trace
+    if score is None or threshold is None:
+        return path_of(steps, is_guess)
+    text = in_words(steps)
+    if score <= threshold and misfit == 0:
+        steps, text = [], "nothing in the scene matches"
+    elif score > threshold and not ends_as_claimed:
+        text = f"assumed, with no direct evidence; closest is {text}"
+    elif score <= threshold:
+        text = f"no match, closest is {in_words(steps, mark_faint=True)}"
+    return Path(text=text, steps=steps, score=round(score, 4), threshold=round(threshold, 4))
 
-    def explain(self, answer: Ranked, is_best: bool) -> Explanation:
-        lead, is_guess, matches = "", self._found < 0.5, []
-        if answer.kind in (Kind.HOLDS, Kind.BOTH, Kind.EITHER):
-            paths = [self._claim(walk) for walk in range(1 if answer.kind == Kind.HOLDS else WALKS)]
-        else:
-            finishes = [(tracer, last) for tracer, last in self._finishes(answer) if last.any()]
-            traces = [tracer.trace(last) for tracer, last in finishes]
-            is_misfit = any(trace.misfit is not None for trace in traces)
-            is_guess = is_guess or (is_misfit and self._found < _CONTENT)
-            paths = [path_of(trace.steps, is_guess) for trace in traces]
-            if answer.kind == Kind.END and is_best and finishes and not is_guess:
-                matches = matching_walks(self.tracers[0], self._facts, finishes[0][1])
-            if answer.kind == Kind.COUNT:
-                lead = f"{len(paths)} found: " if paths else "none found"
-        text = _GUESS * is_guess + lead + "; ".join(path["text"] for path in paths)
-        return Explanation(text, paths, matches)
 
-    def _finishes(self, answer: Ranked) -> list[tuple[Tracer, np.ndarray]]:
-        """For each walk to show, the mask of the actions that it may finish with."""
-        arena, first = self._arena, self.tracers[0]
-        _, target, label, _ = arena.actions
-        if answer.kind <= Kind.EDGE:
-            read = arena.top_label[target] if answer.kind == Kind.END else label
-            return [(first, read == answer.outcome - FIRST_LABEL)]
-        if answer.kind == Kind.COUNT:
-            likeliest = np.argsort(-self._counted, kind="stable")[
-                : int(answer.text) if answer.text.isdecimal() else 0
-            ]
-            return [(first, target == node) for node in likeliest if arena.is_entity[node]]
-        ends = self.compared(agree=(answer.text == "yes") == (answer.kind == Kind.SAME))
-        return [(tracer, target == end) for tracer, end in zip(self.tracers, ends, strict=True)]
+def in_words(steps: list[Step], mark_faint: bool = False) -> str:
+    """Such as `man [young] -holding-> racket`, or `table <-on- cup` against an edge."""
 
-    def compared(self, agree: bool) -> tuple[int, int]:
-        """The likeliest ends of the two walks: the same node, or different ones."""
-        first, second = (tracer.best.end_scores[: self._arena.hub] for tracer in self.tracers)
-        if agree:
-            return (end := int((first + second).argmax())), end
-        ones, others = (np.argsort(-scores, kind="stable")[:2] for scores in (first, second))
-        pairs = [(one, other) for one in ones for other in others if one != other]
-        return max(pairs, key=lambda pair: first[pair[0]] + second[pair[1]])
+    def sureness(confidence: float | None) -> str:
+        is_marked = mark_faint and confidence is not None and confidence == faintest < _FAINT
+        return f" ({confidence:.0%})" if is_marked else ""
 
-    def holds(self, walk: int) -> bool:
-        return self._scores[walk] > self._thresholds[walk]
-
-    def _claim(self, walk: int) -> Path:
-        trace = self.tracers[walk].claim()
-        score, threshold = self._scores[walk], self._thresholds[walk]
-        steps, text = trace.steps, in_words(trace.steps)
-        if score <= threshold and trace.misfit == 0:
-            steps, text = [], "nothing in the scene matches"
-        elif score > threshold and not trace.ends_as_claimed:
-            text = f"assumed, with no direct evidence; closest is {text}"
-        elif score <= threshold:
-            text = f"no match, closest is {in_words(steps, mark_faint=True)}"
-        return Path(text=text, steps=steps, score=round(score, 4), threshold=round(threshold, 4))
+    faintest = min(min(step["confidence"], step["relation_confidence"] or 1) for step in steps)
+    parts = []
+    for step in steps:
+        if step["relation"] is not None:
+            edge = f"{step['relation']}{sureness(step['relation_confidence'])}"
+            parts.append(f"-{edge}->" if step["direction"] == "forward" else f"<-{edge}-")
+        checks = f" [{', '.join(step['checks'])}]" if step["checks"] else ""
+        parts.append(f"{step['label']}{sureness(step['confidence'])}{checks}")
+    return " ".join(parts)

@@ -38,7 +38,7 @@ class Objector:
         self._tracer, self._facts, self._arena = tracer, facts, facts.arena
         self._ontology, self._say = ontology, Stater(facts, ontology)
         self._source, self._target, self._label, self._move = facts.arena.actions
-        self._is_soft = facts.scene.node_confidence is not None
+        self._is_soft = facts.is_soft
         pairs = list(zip(question, (*question[1:], ""), strict=True))
         # "On" before an article is no attribute.
         phrases = [*(word for word, then in pairs if then not in _ARTICLES), *map(" ".join, pairs)]

@@ -12,7 +12,7 @@ _VERBS = ("contain", "have", "has")  # relations that take no "is"
 class Stater:
     def __init__(self, facts: Facts, ontology: Ontology) -> None:
         self._arena, self._ontology = facts.arena, ontology
-        self._is_soft = facts.scene.node_confidence is not None
+        self._is_soft = facts.is_soft
 
     def name(self, node: int) -> str:
         return self._arena.labels[self._arena.top_label[node]]

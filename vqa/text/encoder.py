@@ -8,7 +8,7 @@ from tokenizers import Encoding, Tokenizer
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from reasoning.precision import quicken
+from reasoning.precision import cast_linear_layers
 from reasoning.tracing import Traceable, as_traced, traced
 from scene_graph.pretrained import Pretrained, cached_vectors
 from vqa.text.words import Words
@@ -36,9 +36,9 @@ class _Transformers(nn.Module):
         for model in (self.early_model, self.fast_model):
             for name, parameter in model.named_parameters():
                 parameter.data = shared[name].data
-        quicken(self.whole_model, torch.float32)
-        quicken(self.early_model, torch.float32)
-        quicken(self.fast_model, torch.bfloat16)
+        cast_linear_layers(self.whole_model, torch.float32)
+        cast_linear_layers(self.early_model, torch.float32)
+        cast_linear_layers(self.fast_model, torch.bfloat16)
 
     def whole(self, ids: Tensor, mask: Tensor) -> Tensor:
         return _states(self.whole_model, ids, mask, torch.float32)

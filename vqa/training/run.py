@@ -19,7 +19,7 @@ from vqa.data.generator import QuestionGenerator
 from vqa.text.ontology import Ontology, learn_from_scenes, read_gqa_ontology
 from vqa.training.config import TrainConfig
 from vqa.training.corpus import Corpus
-from vqa.training.teacher import Teacher
+from vqa.training.trainer import Trainer
 
 log = logging.getLogger(__name__)
 STORE_FILE = "graphs.h5"
@@ -77,8 +77,8 @@ def _train(
     )
 
     ontology = model.agent.ontology
-    teacher = Teacher(corpus, QuestionGenerator(scenes, ontology), held_out, config, output)
-    teacher.teach_on_graphs(model)
+    trainer = Trainer(corpus, QuestionGenerator(scenes, ontology), held_out, config, output)
+    trainer.train_on_graphs(model)
     if photos:
         labels = collect_labels(
             map(scenes.__getitem__, training), ontology.names, ontology.attribute_kinds
@@ -99,7 +99,7 @@ def _train(
             config.fitting,
             device,
         )
-        teacher.teach_on_photos(
+        trainer.train_on_photos(
             load_model(output, device, config.agent.encoder.name), fitted, photos
         )
 
@@ -131,7 +131,7 @@ def _starting_point(
         if model.agent.config != config.agent:
             raise InputError(f"{init}: fine-tuning cannot change the agent's settings")
         agent = Agent(config.agent, ontology or model.agent.ontology, device)
-        agent.policy.load_state_dict(model.agent.policy.state_dict())
+        agent.walker.policy.load_state_dict(model.agent.walker.policy.state_dict())
         return replace(model, agent=agent)
     agent = Agent(config.agent, ontology or load_ontology(SHIPPED), device)
     return Model(agent, describer=None, trained_images=frozenset(), training={})

@@ -151,8 +151,8 @@ def which_is_more(speaker: Speaker) -> Generated:
     first, second = map(english.literal, speaker.shuffled(low.name, high.name))
     question = f"{what} [is|is|looks|seems to be] {comparative}, the {first} or the {second}"
     if measure is _size:
-        strangers = tuple(t.node for t in speaker.things if t not in (low, high))
-        stop = Stop(thing.node, strangers, Filter.SMALLEST if thing is low else Filter.LARGEST)
+        mismatches = tuple(t.node for t in speaker.things if t not in (low, high))
+        stop = Stop(thing.node, mismatches, Filter.SMALLEST if thing is low else Filter.LARGEST)
     else:
         stop = Stop(thing.node, tuple(t.node for t in ranks if ranks[t] != ranks[thing]))
         need(len(speaker.named(thing.name)) == 1)

@@ -135,4 +135,4 @@ def _premises(generated: Generated) -> list[int]:
     stops = [
         s for walk in generated.walks for s in (walk if generated.kind == Kind.EDGE else walk[:-1])
     ]
-    return [s.node for s in stops if isinstance(s, Stop) and s.strangers and s.node is not None]
+    return [s.node for s in stops if isinstance(s, Stop) and s.mismatches and s.node is not None]

@@ -160,8 +160,8 @@ class Speaker:
     def stop_among(
         self, thing: Thing | None, fitting: Sequence[Thing], filter_: Filter = Filter.NONE
     ) -> Stop:
-        strangers = tuple(t.node for t in self.things if t not in fitting and t is not thing)
-        return Stop(thing.node if thing else None, strangers, filter_)
+        mismatches = tuple(t.node for t in self.things if t not in fitting and t is not thing)
+        return Stop(thing.node if thing else None, mismatches, filter_)
 
     def describe(self, thing: Thing, noun: str, hide: str = "") -> Description:
         """The noun with one true attribute or position."""

@@ -25,7 +25,7 @@ class Stop(NamedTuple):
     """An object on a known walk."""
 
     node: int | None  # None if no one object fits
-    strangers: tuple[int, ...] = ()  # the objects that the question's noun does not fit
+    mismatches: tuple[int, ...] = ()  # the objects that the question's noun does not fit
     filter: Filter = Filter.NONE
 
 

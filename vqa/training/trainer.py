@@ -1,4 +1,4 @@
-"""The agent's two courses: reading questions on true graphs, then doubt on detected ones."""
+"""The agent's two stages: reading questions on true graphs, then weighing detected ones."""
 
 import random
 from collections.abc import Callable, Collection
@@ -11,19 +11,17 @@ from torch import Tensor
 
 from reasoning import team
 from reasoning.training.loop import Validation, train
-from reasoning.walk.policy import Policy
 from scene_graph.builder import SceneBuilder
 from scene_graph.fitting import Fitted
 from vqa.agent.checkpoint import Model, save_model
 from vqa.agent.facts import Facts, gather_facts
-from vqa.agent.ranking import judge
+from vqa.agent.walker import Candidate
 from vqa.data.generator import SCENES_AT_HAND, QuestionGenerator
 from vqa.text.mentions import Mentions
 from vqa.text.words import Words, split_words, stem
-from vqa.training.calibration import calibrate
 from vqa.training.config import TrainConfig
 from vqa.training.corpus import Corpus
-from vqa.training.lessons import Lesson, Lessons
+from vqa.training.examples import Example, ExampleSampler
 from vqa.training.objective import batch_loss
 
 _MOST_REAL_VALIDATION = 5000
@@ -32,41 +30,39 @@ _WORD_SAMPLE = 40_000  # questions read to learn which words are familiar
 
 
 @dataclass(frozen=True)
-class Teacher:
+class Trainer:
     corpus: Corpus
     generator: QuestionGenerator
     held_out: set[str]  # image ids, for choosing which model to keep
     config: TrainConfig
     output: Path
 
-    def teach_on_graphs(self, model: Model) -> None:
-        config, loop, policy = self.config, self.config.loop, model.agent.policy
+    def train_on_graphs(self, model: Model) -> None:
+        config, loop, policy = self.config, self.config.loop, model.agent.walker.policy
         scenes = self.corpus.scenes
         gather = lru_cache(SCENES_AT_HAND)(
             lambda key: gather_facts(scenes[key], model.agent.ontology)
         )
-        lessons, papers = self._split(model, scenes, lambda image_id, _: gather(image_id))
+        examples, held_out = self._split(model, scenes, lambda image_id, _: gather(image_id))
         count = min(_WORD_SAMPLE, loop.steps * config.batch_size)
-        sample = lessons.draw(count, max(0.5, config.real_share), random.Random(0))
+        sample = examples.draw(count, max(0.5, config.real_share), random.Random(0))
         words = {stem(word) for _, truth in sample for word in split_words(truth.question)}
         model = replace(model, known_words=model.known_words | words)
 
         def loss_at(step: int) -> Tensor:
-            batch = lessons.batch(step, config.batch_size, config.real_share, _seed(loop.seed))
+            batch = examples.batch(step, config.batch_size, config.real_share, _seed(loop.seed))
             return batch_loss(model.agent, batch, config, step / loop.steps)
 
-        if isinstance(policy, Policy):
-            policy.doubt.requires_grad_(False)
+        model.agent.walker.uncertainty.requires_grad_(False)
         # A kept model has finished on reward alone.
         keep_after = int(config.warm_start * loop.steps)
         validation = Validation(
-            lambda: _marks(model, papers), lambda: save_model(model, self.output), keep_after
+            lambda: _accuracies(model, held_out), lambda: save_model(model, self.output), keep_after
         )
         train(policy, loss_at, loop, title="graphs", validation=validation, folder=self.output)
 
-    def teach_on_photos(self, model: Model, fitted: Fitted, photos: Collection[str]) -> None:
-        config, loop, policy = self.config, self.config.photo_loop, model.agent.policy
-        assert isinstance(policy, Policy)
+    def train_on_photos(self, model: Model, fitted: Fitted, photos: Collection[str]) -> None:
+        config, loop, policy = self.config, self.config.photo_loop, model.agent.walker.policy
         describer, first_impression = fitted
         model = replace(model, describer=describer)
         mentions = Mentions(describer.labels, model.agent.matcher)
@@ -78,48 +74,51 @@ class Teacher:
             scene = builder(image_id).build(mentions.focus(words))
             return gather_facts(scene, model.agent.ontology)
 
-        lessons, papers = self._split(model, photos, facts)
+        examples, held_out = self._split(model, photos, facts)
 
         def loss_at(step: int) -> Tensor:
             size, real_share = config.photo_batch_size, config.photo_real_share
-            batch = lessons.batch(step, size, real_share, _seed(loop.seed))
+            batch = examples.batch(step, size, real_share, _seed(loop.seed))
             return batch_loss(model.agent, batch, config, progress=1)
 
-        policy.eval().requires_grad_(False).doubt.requires_grad_(True)
+        policy.eval().requires_grad_(False)
+        uncertainty = model.agent.walker.uncertainty.requires_grad_(True)
 
         def keep() -> None:
-            calibrate(model.agent, [lesson for paper in papers.values() for lesson in paper])
+            model.calibrator.fit(_results(model, [e for part in held_out.values() for e in part]))
             save_model(model, self.output)
 
-        validation = Validation(lambda: _marks(model, papers), keep)
-        train(
-            policy.doubt, loss_at, loop, title="photos", validation=validation, folder=self.output
-        )
+        validation = Validation(lambda: _accuracies(model, held_out), keep)
+        train(uncertainty, loss_at, loop, title="photos", validation=validation, folder=self.output)
 
     def _split(
         self, model: Model, image_ids: Collection[str], facts: Callable[[str, Words], Facts]
-    ) -> tuple[Lessons, dict[str, list[Lesson]]]:
-        """The lessons, and exam papers on held-out images: of real and of generated questions."""
+    ) -> tuple[ExampleSampler, dict[str, list[Example]]]:
+        """The training examples, and real and generated questions on held-out images."""
         training, validation = (
-            Lessons(part, facts, self.corpus, self.generator)
+            ExampleSampler(part, facts, self.corpus, self.generator)
             for part in (set(image_ids) - self.held_out, self.held_out.intersection(image_ids))
         )
-        papers = {"real": validation.real(_MOST_REAL_VALIDATION)}
-        if self.config.real_share < 1 or not papers["real"]:
-            papers["generated"] = validation.generated(self.config.validation_questions)
-        return training, papers
+        held_out = {"real": validation.real(_MOST_REAL_VALIDATION)}
+        if self.config.real_share < 1 or not held_out["real"]:
+            held_out["generated"] = validation.generated(self.config.validation_questions)
+        return training, held_out
 
 
-def _marks(model: Model, papers: dict[str, list[Lesson]]) -> dict[str, float]:
-    """Accuracy on each paper's questions that have an answer."""
-    marks = {}
-    for name, paper in papers.items():
-        if asked := [lesson for lesson in paper if lesson.truth.answer]:
-            results = zip(judge(model.agent, (lesson[:2] for lesson in asked)), asked, strict=True)
-            marks[name] = fmean(
-                judged.best_text == lesson.truth.answer for judged, lesson in results
-            )
-    return marks
+def _results(model: Model, examples: list[Example]) -> list[tuple[Candidate, bool]]:
+    """The best answer to each question that has one, and whether it is right."""
+    asked = [example for example in examples if example.truth.answer]
+    rankings = model.agent.walk(example[:2] for example in asked)
+    return [
+        (best, best.text == example.truth.answer)
+        for ranking, example in zip(rankings, asked, strict=True)
+        for best in ranking.answers
+    ]
+
+
+def _accuracies(model: Model, held_out: dict[str, list[Example]]) -> dict[str, float]:
+    results = {name: _results(model, examples) for name, examples in held_out.items()}
+    return {name: fmean(right for _, right in rows) for name, rows in results.items() if rows}
 
 
 def _seed(seed: int) -> str:

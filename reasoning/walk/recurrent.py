@@ -23,25 +23,24 @@ class Episodes(NamedTuple):
     outcomes: Tensor  # [walkers]
 
 
-class Hops(NamedTuple):
+class Rollouts(NamedTuple):
     episodes: list[Episodes]  # of the open queries, then of the yes/no ones, where there are any
     is_yes_no: Tensor  # [graphs] logits
 
 
-class Hopper(nn.Module):
+class RecurrentPolicy(nn.Module):
     def __init__(
         self,
         config: WalkerConfig,
         text_width: int,
         node_features: int,
         match_features: int,
-        is_loaded: bool = False,
     ) -> None:
         super().__init__()
         width, embedding, self.config = config.width, config.gat_width, config
         self.reader = QueryReader(text_width, width, config.reader_layers, steps=0)
         self.label = label_encoder(text_width, width)
-        self.gat = ContextGat(config, node_features, match_features, is_loaded)
+        self.gat = ContextGat(config, node_features, match_features)
         self.edge = nn.Linear(width, len(Move) * embedding)
         self.history = HistoryPolicy(embedding, embedding, width, config.history_width)
         self.is_yes_no = nn.Linear(width, 1)
@@ -54,7 +53,7 @@ class Hopper(nn.Module):
         choose: Chooser,
         rollouts: int = 1,
         is_yes_no: Tensor | None = None,  # [graphs]; by default as classified
-    ) -> Hops:
+    ) -> Rollouts:
         reading, labels = self.reader(queries), self.label(queries.label_vectors)
         nodes = self.gat(arenas, queries, reading, labels)
         by_move = self.edge(labels).view(len(labels) * len(Move), -1)
@@ -79,7 +78,7 @@ class Hopper(nn.Module):
             else:
                 label = arenas.top_label[walkers.position] % queries.label_rows.shape[1]
                 episodes.append(Episodes(walkers, FIRST_LABEL + label))
-        return Hops(episodes, logits)
+        return Rollouts(episodes, logits)
 
     def _decide(self, walkers: Walkers, stepper: HistoryStepper, choose: Chooser) -> Walkers:
         """One more action, which is the outcome NO or YES."""

@@ -18,7 +18,7 @@ _DIRECTION_POWER = 3.0  # a faint edge must not tempt a walk to read another one
 _LOG_POWER_RANGE = 1.5
 
 
-class Doubt(NamedTuple):
+class Uncertainty(NamedTuple):
     """Powers are [graphs, slots] and 1 on a certain graph; the rest is 0 there."""
 
     direction: Tensor
@@ -36,20 +36,17 @@ class Doubt(NamedTuple):
     count_anchor: Tensor  # [graphs] how far an end is judged against all ends, not on its own
 
 
-class DoubtHead(nn.Module):
-    calibration: Tensor  # slope and offset on a confidence's logit, for each `Kind.family`
-
+class UncertaintyHead(nn.Module):
     def __init__(self, width: int, node_features: int) -> None:
         super().__init__()
         self.sizes = [5, 3, node_features, 4]
-        self.register_buffer("calibration", torch.tensor([[1.0, 0.0]] * 3))
         self.step = _silent_mlp(2 * width, sum(self.sizes))
         self.query = _silent_mlp(width, 4)
         self.expectation = _silent_mlp(2 * width, 1)
         self.closeness = _silent_mlp(2 * width, CLOSENESS)
         self.count_anchor = nn.Parameter(torch.zeros(()))
 
-    def forward(self, arenas: Arenas, reading: Reading) -> Doubt:
+    def forward(self, arenas: Arenas, reading: Reading) -> Uncertainty:
         is_soft = arenas.is_soft[:, None]
         steps = torch.cat([reading.steps, reading.summary[:, None].expand_as(reading.steps)], -1)
         powers, fits, salience, criteria = (self.step(steps) * is_soft[..., None]).split(
@@ -60,7 +57,7 @@ class DoubtHead(nn.Module):
         # Never below 1: a blunter fit would let any label count as evidence, and be shown as such.
         sharpness = 1 + 2 * (fits - 2).sigmoid() * is_soft[..., None]
         query = self.query(reading.summary) * is_soft
-        return Doubt(
+        return Uncertainty(
             direction,
             confidence,
             presence,

@@ -14,13 +14,13 @@ _POOL = 8  # batches drawn together and sorted by length, so that little is padd
 _QUESTIONS_A_SCENE = 8  # generated from each while it is at hand
 
 
-class Lesson(NamedTuple):
+class Example(NamedTuple):
     facts: Facts
     words: Words
     truth: Generated
 
 
-class Lessons:
+class ExampleSampler:
     """Real and generated questions about some images, put to their true or detected graphs."""
 
     def __init__(
@@ -36,12 +36,12 @@ class Lessons:
         self._real = corpus.question_rows(set(self._image_ids))
         self._pool = lru_cache(1)(self._draw_pool)
 
-    def real(self, limit: int) -> list[Lesson]:
+    def real(self, limit: int) -> list[Example]:
         chosen = random.Random(0).sample(self._real, min(limit, len(self._real)))
-        return [self._lesson(*self._real_question(row)) for row in chosen]
+        return [self._example(*self._real_question(row)) for row in chosen]
 
-    def generated(self, count: int) -> list[Lesson]:
-        return [self._lesson(*pair) for pair in self.draw(count, 0, random.Random(0))]
+    def generated(self, count: int) -> list[Example]:
+        return [self._example(*pair) for pair in self.draw(count, 0, random.Random(0))]
 
     def draw(
         self, count: int, real_share: float, rng: random.Random, drawn: int = 0
@@ -55,7 +55,7 @@ class Lessons:
             for _ in range(count)
         ]
 
-    def batch(self, index: int, size: int, real_share: float, seed: str) -> list[Lesson]:
+    def batch(self, index: int, size: int, real_share: float, seed: str) -> list[Example]:
         return self._pool(index // _POOL, size, real_share, seed)[index % _POOL]
 
     def _at_hand(self, drawn: int) -> list[str]:
@@ -66,16 +66,22 @@ class Lessons:
         ahead = self._image_ids[start : start + SCENES_AT_HAND]
         return ahead + self._image_ids[: SCENES_AT_HAND - len(ahead)]
 
-    def _draw_pool(self, index: int, size: int, real_share: float, seed: str) -> list[list[Lesson]]:
+    def _draw_pool(
+        self, index: int, size: int, real_share: float, seed: str
+    ) -> list[list[Example]]:
         rng, count = random.Random(f"{seed} {index}"), _POOL * size
-        lessons = [self._lesson(*pair) for pair in self.draw(count, real_share, rng, index * count)]
-        lessons.sort(key=lambda lesson: len(lesson.words))
-        return rng.sample([lessons[start : start + size] for start in range(0, count, size)], _POOL)
+        examples = [
+            self._example(*pair) for pair in self.draw(count, real_share, rng, index * count)
+        ]
+        examples.sort(key=lambda example: len(example.words))
+        return rng.sample(
+            [examples[start : start + size] for start in range(0, count, size)], _POOL
+        )
 
     def _real_question(self, row: int) -> tuple[str, Generated]:
         question = self._corpus.question(row)
         return question.image_id, Generated(question.text, question.answer)
 
-    def _lesson(self, image_id: str, truth: Generated) -> Lesson:
+    def _example(self, image_id: str, truth: Generated) -> Example:
         words = split_words(truth.question)[:MAX_QUESTION_WORDS]
-        return Lesson(self._facts(image_id, words), words, truth)
+        return Example(self._facts(image_id, words), words, truth)
