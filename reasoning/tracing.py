@@ -1,5 +1,6 @@
 """Modules of libraries that are slow to import, traced once and then loaded without the library."""
 
+import inspect
 import io
 import logging
 import warnings
@@ -23,11 +24,12 @@ class Traceable(NamedTuple):
 
 
 def traced(
-    build: Callable[[], Traceable], library: str, key: object, device: torch.device
+    build: Callable[[], Traceable], library: str, key: object, device: torch.device, *uses: Any
 ) -> tuple[Any, str]:
     """The module on the device, and its note. Call it inside `as_traced()`.
 
-    A trace is bound to the CPU, so other devices get the library's own module.
+    A trace is bound to the CPU, so other devices get the library's own module. `uses` are
+    our classes and functions in other files that it depends on.
     """
     if device.type != "cpu":
         module, _, note = build()
@@ -45,7 +47,8 @@ def traced(
         with _unwarned():
             return torch.jit.load(file, "cpu", extras), extras["note"].decode()
 
-    source = [Path(file).read_bytes() for file in (build.__code__.co_filename, precision.__file__)]
+    uses = build, precision, *uses
+    source = [Path(inspect.getfile(part)).read_bytes() for part in uses]
     return cached(
         (build.__qualname__, source, key, torch.__version__, version(library)), make, read
     )

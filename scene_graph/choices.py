@@ -3,16 +3,20 @@
 Whatever does not depend on the question is worked out once, when a chooser is made.
 """
 
+from __future__ import annotations
+
 from collections.abc import Sequence
+from itertools import chain
+from typing import NamedTuple
 
 import numpy as np
 import torch
 
-from reasoning.devices import fast_dtype, mixed_precision
-from reasoning.graph import NO_LABEL
+from reasoning.graph import NO_LABEL, Vocabulary
 from scene_graph.boxes import nested
-from scene_graph.describer import Beliefs, Describer
-from scene_graph.focus import Focus, OpenNames
+from scene_graph.focus import Focus
+from scene_graph.perception.interface import ACTIVITY, Chances, Labels, NewLabels
+from scene_graph.scene import WEATHER, WHOLE_SCENE
 
 OBJECTS, OBJECTS_IN_FOCUS = 24, 8  # the latter for each group of names
 OBJECTS_IN_OVERVIEW = 40
@@ -29,23 +33,21 @@ _NEGLIGIBLE = 1e-4
 
 
 class NameChooser:
-    def __init__(self, describer: Describer, beliefs: Beliefs) -> None:
-        self._describer, self._beliefs = describer, beliefs
-        self._shares = beliefs.names.T.contiguous().numpy()  # [names, boxes]
-        self._likeliest = beliefs.names.topk(min(NAMES, len(self._shares))).indices.numpy()
-        self._boosts = np.pad(describer.mention_boosts.numpy(), (0, len(beliefs.more_names)))
-        self._nested = nested(beliefs.boxes.boxes).numpy()
+    def __init__(self, chances: Chances) -> None:
+        self._presence = chances.presence.numpy()
+        self._shares = chances.names.T.contiguous().numpy()  # [names, boxes]
+        self._likeliest = chances.names.topk(min(NAMES, len(self._shares))).indices.numpy()
+        self._boosts = np.pad(chances.mention_boosts.numpy(), (0, len(chances.more_names)))
+        self._nested = nested(chances.boxes).numpy()
 
     def choose(
-        self, focus: Focus, more: OpenNames | None
+        self, focus: Focus, new: NewLabels
     ) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
         """The boxes to keep, how much each matters, and [kept, k] names with their shares."""
-        shares, presence = self._shares, self._beliefs.presence.numpy()
+        shares, presence = self._shares, self._presence
         groups = [np.array(group) for group in focus.name_groups]
-        if more is not None and self._beliefs.name_scale is not None:
-            with torch.no_grad():
-                logits = self._describer.new_name_logits(self._beliefs.boxes, more.texts)
-            shares = np.concatenate([shares, (logits - self._beliefs.name_scale).exp().T.numpy()])
+        if new.names:
+            shares = np.concatenate([shares, new.name_odds])
             groups += [np.array([name]) for name in range(len(self._shares), len(shares))]
         asked, factors = list(focus.names), np.ones(len(shares), dtype=np.float32)
         factors[asked] = np.exp(self._boosts[asked])
@@ -78,41 +80,51 @@ class NameChooser:
         """A detector boxes a cat, and its head, and calls both a cat."""
         fewer = shares.copy()
         for group in groups:
-            fit = self._beliefs.presence.numpy() * shares[group].sum(axis=0)
+            fit = self._presence * shares[group].sum(axis=0)
             is_repeat = (self._nested * fit).max(axis=1, initial=0) > fit
             fewer[group] = shares[group] * np.where(is_repeat, np.float32(_REPEATED), 1)
         return fewer
 
 
 class AttributeChooser:
-    def __init__(self, describer: Describer, beliefs: Beliefs) -> None:
-        self._kinds, prior = describer.kinds, beliefs.attribute_prior
-        chances = torch.stack([beliefs.attribute_evidence + prior, prior]).softmax(dim=-1)
-        self._chances, self._by_name = chances.numpy()
-        self._rivals, self._rivals_by_name = (chances @ describer.rivals).numpy()
+    def __init__(self, labels: Labels, chances: Chances) -> None:
+        self._kinds, both = (
+            labels.kinds,
+            torch.stack([chances.attributes, chances.usual_attributes]),
+        )
+        self._chances, self._by_name = both.numpy()
+        self._rivals, self._rivals_by_name = (both @ labels.rivals).numpy()
         self._usual = np.zeros(self._chances.shape, dtype=bool)
         confidence = self._chances / (self._rivals + _NO_SUCH_KIND)
         np.put_along_axis(self._usual, _best(confidence, ATTRIBUTES), True, axis=1)
         for kind in ALWAYS_DESCRIBED.keys() & self._kinds.keys():
             self._keep_best(self._usual, slice(None), kind, ALWAYS_DESCRIBED[kind])
 
-    def choose(self, kept: np.ndarray, focus: Focus) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """Objects, their attributes, and the confidences."""
+    def choose(
+        self, kept: np.ndarray, focus: Focus, new: NewLabels
+    ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Objects, their attributes, and the confidences. New activities follow the known ones."""
         keep, unsaid = self._usual[kept], _UNREMARKED if focus.is_overview else _NO_SUCH_KIND
-        doubt = np.full(keep.shape[-1], unsaid, np.float32)
+        unclaimed = np.full(keep.shape[-1], unsaid, np.float32)
         keep[:, list(focus.attributes)] = True
-        doubt[list(focus.attributes)] = _NO_SUCH_KIND_IN_FOCUS
+        unclaimed[list(focus.attributes)] = _NO_SUCH_KIND_IN_FOCUS
         for kind in focus.attribute_kinds:
-            doubt[self._kinds[kind]] = _NO_SUCH_KIND_IN_FOCUS
+            unclaimed[self._kinds[kind]] = _NO_SUCH_KIND_IN_FOCUS
             self._keep_best(keep, kept, kind, ATTRIBUTES_IN_FOCUS)
         node, attribute = np.divmod(np.flatnonzero(keep), keep.shape[1])
         at = kept[node], attribute
-        confidence = self._chances[at] / (self._rivals[at] + doubt[attribute])
+        confidence = self._chances[at] / (self._rivals[at] + unclaimed[attribute])
         if focus.attributes:
             # People ask about what could be otherwise, so what is usual for the name counts less.
-            usual = self._by_name[at] / (self._rivals_by_name[at] + doubt[attribute])
+            usual = self._by_name[at] / (self._rivals_by_name[at] + unclaimed[attribute])
             surprise = _sigmoid(_logit(confidence) - _UNTELLING * _logit(usual))
             confidence = np.where(np.isin(attribute, focus.attributes), surprise, confidence)
+        if new.activities:
+            own = new.activity_chances[:, kept]
+            rivals = self._chances[kept][:, self._kinds[ACTIVITY]].sum(axis=1) + own.sum(axis=0)
+            activity, doer = np.indices(own.shape).reshape(2, -1)
+            node, attribute = np.append(node, doer), np.append(attribute, activity + keep.shape[1])
+            confidence = np.append(confidence, own / (rivals + _NO_SUCH_KIND))
         is_said = confidence > _NEGLIGIBLE
         return node[is_said], attribute[is_said], confidence[is_said]
 
@@ -125,16 +137,11 @@ class AttributeChooser:
 
 
 class RelationChooser:
-    @torch.no_grad()
-    def __init__(self, describer: Describer, beliefs: Beliefs) -> None:
-        priors, self._count = describer.priors, len(beliefs.presence)
-        subject, target = torch.ones(self._count, self._count).nonzero().T
-        cpu = torch.device("cpu")
-        with mixed_precision(cpu, fast_dtype(cpu)):
-            logits = priors.relation_logits(beliefs.boxes.boxes, beliefs.vectors, subject, target)
-        self._logits, self._offsets = logits, priors.relation_offset.numpy()  # [pairs, relations]
+    def __init__(self, chances: Chances) -> None:
+        logits, self._offsets, frequency = chances.relations
+        self._logits, self._count = logits, len(chances.presence)
         # Left and right hold of almost every pair, and would crowd out all that is rarer.
-        rarity = -priors.relation_bias / 2
+        rarity = -frequency / 2
         self._likeliest = (logits + rarity.to(logits.dtype)).max(dim=1).indices.numpy()
         self._likeliest_logit = logits[torch.arange(len(logits)), self._likeliest].float().numpy()
         self._likeliest_worth = (
@@ -169,6 +176,36 @@ class RelationChooser:
         if relation not in self._columns:
             self._columns[relation] = self._logits[:, relation].float().numpy()
         return self._columns[relation]
+
+
+class Choices(NamedTuple):
+    """One photo's chances, made ready for any number of questions."""
+
+    chances: Chances
+    nodes: Vocabulary  # which all this photo's graphs share, unless they have new labels
+    edges: Vocabulary
+    attribute_ids: np.ndarray
+    setting_ids: np.ndarray  # of the labels that say where this is
+    names: NameChooser
+    attributes: AttributeChooser
+    relations: RelationChooser
+
+    @classmethod
+    def of(cls, labels: Labels, chances: Chances) -> Choices:
+        nodes = Vocabulary([*labels.names, *chances.more_names])
+        attribute_ids = nodes.encode(labels.attributes)
+        nodes.encode([WHOLE_SCENE, *labels.settings.get(WEATHER, ())])
+        places = (values for kind, values in labels.settings.items() if kind != WEATHER)
+        setting_ids = nodes.encode(chain(["indoor", "outdoor"], *places))
+        return cls(
+            chances, nodes, Vocabulary(labels.relations), attribute_ids, setting_ids,
+            NameChooser(chances), AttributeChooser(labels, chances), RelationChooser(chances),
+        )  # fmt: skip
+
+    def revised(self, labels: Labels, chances: Chances) -> Choices:
+        """With other chances for the same boxes' names and attributes."""
+        names, attributes = NameChooser(chances), AttributeChooser(labels, chances)
+        return self._replace(chances=chances, names=names, attributes=attributes)
 
 
 def _best(scores: np.ndarray, count: int) -> np.ndarray:

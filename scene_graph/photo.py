@@ -58,6 +58,15 @@ def read_photo(content: bytes) -> Photo:
         return _decode(io.BytesIO(content), not content)
 
 
+def small_copy(photo: Photo) -> bytes:
+    """A JPEG of at most WORKING_SIDE pixels a side, without metadata such as where it was taken."""
+    image = photo.image.copy()
+    image.thumbnail((WORKING_SIDE, WORKING_SIDE), Image.Resampling.BICUBIC)
+    image.info.clear()
+    image.save(content := io.BytesIO(), "JPEG", quality=90)
+    return content.getvalue()
+
+
 def _decode(file: str | os.PathLike[str] | io.BytesIO, is_empty: bool) -> Photo:
     if is_empty:
         raise ValueError("the file is empty")

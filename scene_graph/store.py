@@ -8,7 +8,7 @@ from collections.abc import Container, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import h5py
 import numpy as np
@@ -18,11 +18,9 @@ from reasoning.files import PatientFile, replacing
 from reasoning.graph import NO_LABEL, Graph, Vocabulary
 from scene_graph import gqa
 from scene_graph.columns import ColumnReader, ColumnWriter
+from scene_graph.regions import Regions
 
-if TYPE_CHECKING:
-    from scene_graph.sighting import Sighting
-
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 _KIND = "scene graph store"
 _GROUPS = ("graphs", "sightings")
 _IDS = ("node_label", "edge_index", "edge_type")
@@ -36,7 +34,7 @@ def is_store(path: Path) -> bool:
 class Entry(NamedTuple):
     image_id: str
     graph: Graph
-    sighting: Sighting | None = None  # of a photo, from which any question's graph can be built
+    regions: Regions | None = None  # of a photo, from which any question's graph can be built
 
 
 def stream_graphs(path: Path, only: Container[str] | None = None) -> Iterator[tuple[str, Graph]]:
@@ -46,9 +44,9 @@ def stream_graphs(path: Path, only: Container[str] | None = None) -> Iterator[tu
 
 def stream_sources(
     path: Path, only: Container[str] | None = None
-) -> Iterator[tuple[str, Graph | Sighting]]:
-    """Likewise, but with what to put questions to: a photo's sighting, where there is one."""
-    return ((key, sighting or graph) for key, graph, sighting in stream_entries(path, only))
+) -> Iterator[tuple[str, Graph | Regions]]:
+    """Likewise, but with what to put questions to: a photo's regions, where it has them."""
+    return ((key, regions or graph) for key, graph, regions in stream_entries(path, only))
 
 
 def stream_entries(path: Path, only: Container[str] | None = None) -> Iterator[Entry]:
@@ -68,18 +66,18 @@ def write_store(path: str | Path, entries: Iterable[Entry | tuple[str, Graph]]) 
         PatientFile(partial, "w+") as raw,
         h5py.File(raw, "w") as file,
     ):
-        graphs, sightings = (ColumnWriter(file.create_group(name)) for name in _GROUPS)
-        for row, (image_id, graph, sighting) in enumerate(Entry(*entry) for entry in entries):
+        graphs, photos = (ColumnWriter(file.create_group(name)) for name in _GROUPS)
+        for row, (image_id, graph, regions) in enumerate(Entry(*entry) for entry in entries):
             if ids.add(image_id) != row:
                 raise InputError(f"image {image_id} has two graphs")
-            # A sighting holds the same embeddings at half the size.
+            # Regions hold the same embeddings at half the size.
             graphs.append(
-                _to_record(replace(graph, features=None) if sighting else graph, nodes, edges)
+                _to_record(replace(graph, features=None) if regions else graph, nodes, edges)
             )
-            sightings.append(sighting.to_arrays() if sighting else {})
+            photos.append(regions.to_arrays() if regions else {})
             raw.check()
         graphs.finish()
-        sightings.finish()
+        photos.finish()
         for name, texts in {"ids": ids, "node_labels": nodes, "edge_labels": edges}.items():
             file.create_dataset(name, data=texts.labels, dtype=h5py.string_dtype())
         file.attrs.update(kind=_KIND, format_version=FORMAT_VERSION)
@@ -109,17 +107,15 @@ class GraphStore(Mapping[str, Graph]):
         with self._naming_faults():
             return _from_record(self._columns("graphs")[row], self._nodes, self._edges)
 
-    def sighting(self, image_id: str) -> Sighting | None:
+    def sighting(self, image_id: str) -> Regions | None:
         row = self._ids.ids[image_id]
         with self._naming_faults():
             if not (arrays := self._columns("sightings")[row]):
                 return None
-            from scene_graph.sighting import Sighting  # and with it torch, which graphs do without
-
-            return Sighting.from_arrays(arrays)
+            return Regions.from_arrays(arrays)
 
     @property
-    def has_sightings(self) -> bool:
+    def has_photos(self) -> bool:
         with self._naming_faults(), self._open() as file:
             return bool(len(file.get("sightings", ())))
 

@@ -15,7 +15,7 @@ from reasoning.files import write_atomically
 from reasoning.progress import fingerprint
 from scene_graph.export import draw_scene
 from scene_graph.photo import DRAWING_SUFFIX, find_photos, load_photo
-from scene_graph.sighting import Sighting
+from scene_graph.regions import Regions
 from vqa.pipeline import Pipeline
 
 log = logging.getLogger(__name__)
@@ -38,7 +38,7 @@ def name_photos(inputs: Sequence[Path]) -> dict[str, Path]:
 
 
 class Collection:
-    """Each photo's sighting is kept in `folder` as soon as it is made."""
+    """Each photo's regions are kept in `folder` as soon as they are found."""
 
     def __init__(self, photos: Mapping[str, Path], pipeline: Pipeline, folder: Path) -> None:
         self._photos, self._pipeline, self._folder = photos, pipeline, folder
@@ -53,26 +53,26 @@ class Collection:
                 continue
             try:
                 photo = load_photo(path)
-                sighting = self._saved(key) or self._pipeline.sight.sighting(photo)
+                regions = self._saved(key) or self._pipeline.photos.detect(photo)
             except ModelError:
                 raise
             except InputError as error:
                 log.error("%s", error)
                 failures += 1
                 continue
-            write_atomically(self._part(key), save(sighting.to_arrays()))
+            write_atomically(self._part(key), save(regions.to_arrays()))
             if drawings:
-                page = draw_scene(photo, self._pipeline.scene_graph(sighting))
+                page = draw_scene(photo, self._pipeline.scene_graph(regions))
                 page.save(content := io.BytesIO(), "JPEG", quality=88)
                 write_atomically(drawing_path(drawings, key), content.getvalue())
         return sum(team.exchange(failures))
 
-    def sightings(self) -> Iterator[tuple[str, Sighting]]:
-        return ((key, sighting) for key in self._photos if (sighting := self._saved(key)))
+    def regions(self) -> Iterator[tuple[str, Regions]]:
+        return ((key, regions) for key in self._photos if (regions := self._saved(key)))
 
-    def _saved(self, key: str) -> Sighting | None:
+    def _saved(self, key: str) -> Regions | None:
         part = self._part(key)
-        return Sighting.from_arrays(load_file(part)) if part.exists() else None
+        return Regions.from_arrays(load_file(part)) if part.exists() else None
 
     def _part(self, key: str) -> Path:
         return self._folder / f"{fingerprint([self._photos[key]], key)}.safetensors"

@@ -4,8 +4,8 @@ from PIL import Image
 
 from reasoning.graph import Graph
 from scene_graph.drawing import BLUE, GREEN, GREY, Arrow, Box, draw
-from scene_graph.photo import Photo, load_photo
-from scene_graph.sighting import Sighting
+from scene_graph.photo import Photo, load_photo, read_photo
+from scene_graph.regions import Regions
 from vqa.explain.answers import Answer
 from vqa.pipeline import Source
 
@@ -46,8 +46,10 @@ def draw_answer(image: Source, question: str, answer: Answer) -> Image.Image:
 
 
 def _backdrop(image: Source) -> Photo:
-    if not isinstance(image, Graph | Sighting):
+    if not isinstance(image, Graph | Regions):
         return load_photo(image)
-    size = image.size if isinstance(image, Sighting) else image.canvas or (1, 1)
+    if isinstance(image, Regions) and image.jpeg:
+        return Photo(read_photo(image.jpeg).image, image.size)
+    size = image.size if isinstance(image, Regions) else image.canvas or (1, 1)
     width, height = (max(1, round(side)) for side in size)
     return Photo(Image.new("RGB", (1, 1), "#e8e8e8"), (width, height))

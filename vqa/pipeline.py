@@ -15,31 +15,31 @@ from PIL import Image
 from reasoning.devices import choose_device
 from reasoning.errors import InputError, ModelError, checked_top_k
 from reasoning.graph import Graph
-from scene_graph.detectors.choose import DetectorChoice
 from scene_graph.detectors.proposals import Detector
+from scene_graph.perception.loading import PerceptionOptions, load_perception
 from scene_graph.photo import Photo, PhotoSource
+from scene_graph.regions import NameList, Regions
 from scene_graph.scene import without_setting
-from scene_graph.sighting import NameList, Sighting
 from vqa.agent.agent import Pair
 from vqa.agent.checkpoint import Model, load_model, model_file
 from vqa.agent.facts import Facts, gather_facts
 from vqa.agent.walker import Ranking
 from vqa.explain.answers import Answer, no_answer, worded_answers
 from vqa.explain.debate import both_sides
-from vqa.sight import Seen, Sight, SightOptions
+from vqa.photo_graphs import Perceived, PhotoGraphs
 from vqa.text.name_lists import Names, read_names
 from vqa.text.words import Words, question_words
 
-Source = PhotoSource | Sighting | Graph
+Source = PhotoSource | Regions | Graph
 _MOST_CLOSEUPS, _WORTH_A_LOOK = 4, 0.05  # for a question; the latter is a share of its attention
 
 
 class Pipeline:
     """`Pipeline.from_pretrained()("kitchen.jpg", "What is on the table?")`"""
 
-    def __init__(self, model: Model, options: SightOptions | None = None) -> None:
+    def __init__(self, model: Model, options: PerceptionOptions | None = None) -> None:
         self.model = model
-        self._options = options or SightOptions()
+        self._options = options or PerceptionOptions()
 
     @classmethod
     def from_pretrained(
@@ -63,11 +63,8 @@ class Pipeline:
         weights = None if detector_weights is None else Path(detector_weights)
         classes = None if detector_classes is None else read_names(detector_classes)
         listed = () if labels is None else tuple(dict.fromkeys(read_names(labels)))
-        options = SightOptions(
-            DetectorChoice(detector, weights, classes, backbone),
-            NameList(listed, only_labels),
-            careful,
-            magnifier,
+        options = PerceptionOptions(
+            detector, weights, classes, backbone, NameList(listed, only_labels), careful, magnifier
         )
         return cls(load_model(model_file(model), choose_device(device), encoder), options)
 
@@ -84,7 +81,7 @@ class Pipeline:
         is_many = isinstance(question, (list, tuple, np.ndarray))
         questions = [question_words(text) for text in (question if is_many else [question])]  # type: ignore[arg-type]
         is_batch = isinstance(image, (list, tuple)) or getattr(image, "ndim", 0) == 4
-        if not is_batch or isinstance(image, Sighting):
+        if not is_batch:
             answers = self._answer(image, questions, top_k, debate)  # type: ignore[arg-type]
             return answers if is_many else answers[0]
 
@@ -106,7 +103,7 @@ class Pipeline:
         return results
 
     def scene_graph(
-        self, image: PhotoSource | Sighting, question: str | None = None, setting: bool = False
+        self, image: PhotoSource | Regions, question: str | None = None, setting: bool = False
     ) -> Graph:
         """The photo's soft scene graph; given a question, the very graph that it is put to.
 
@@ -126,25 +123,24 @@ class Pipeline:
             if image.boxes is None or image.canvas is None:
                 raise InputError("a scene graph needs boxes and a canvas")
             return repeat(gather_facts(image, ontology), len(questions))
-        if not isinstance(image, (str, os.PathLike, Image.Image, np.ndarray, Photo, Sighting)):
+        if not isinstance(image, (str, os.PathLike, Image.Image, np.ndarray, Photo, Regions)):
             raise InputError(
                 f"an image is a path, PIL image, array or Graph, not {type(image).__name__}"
             )
-        seen = self.sight.look(image, remember)
-        facts = (
-            gather_facts(self.sight.scene(seen.builder, words), ontology) for words in questions
-        )
-        return self._looking_closer(seen, facts, questions) if seen.closeup else facts
+        photo = self.photos.perceive(image, remember)
+        facts = (gather_facts(self.photos.graph(photo, words), ontology) for words in questions)
+        return self._looking_closer(photo, facts, questions) if self._options.is_careful else facts
 
     @cached_property
-    def sight(self) -> Sight:
+    def photos(self) -> PhotoGraphs:
         """Made on first use, since graphs alone never need it."""
         if self.model.describer is None:
             raise ModelError(
                 "this model was trained without photos, so it answers on graphs only; "
                 "train it with --images, or with --init from a model that has seen photos"
             )
-        return Sight(self.model, self.model.describer, self._options)
+        perception = load_perception(self._options, self.model.describer, self.model.agent.device)
+        return PhotoGraphs(self.model, perception, self._options.name_list)
 
     def rank(self, pairs: Iterable[Pair], top_k: int = 1) -> Iterator[Ranking]:
         for ranking in self.model.agent.walk(pairs, top_k):
@@ -156,7 +152,7 @@ class Pipeline:
             )
 
     def _looking_closer(
-        self, seen: Seen, facts: Iterator[Facts], questions: Sequence[Words]
+        self, photo: Perceived, facts: Iterator[Facts], questions: Sequence[Words]
     ) -> Iterator[Facts]:
         """A first walk shows which boxes each question turns on."""
         agent = self.model.agent
@@ -165,7 +161,9 @@ class Pipeline:
         ):
             nodes = np.argsort(-ranking.attention, kind="stable")[:_MOST_CLOSEUPS]
             boxes = ranking.facts.arena.boxes[nodes[ranking.attention[nodes] >= _WORTH_A_LOOK]]
-            yield gather_facts(self.sight.closer_scene(seen, words, boxes), agent.ontology)
+            yield gather_facts(
+                self.photos.graph(self.photos.look_closer(photo, boxes), words), agent.ontology
+            )
 
     def _answer(
         self, image: Source, questions: Sequence[Words], top_k: int, debate: bool

@@ -1,19 +1,22 @@
-"""The box operations agree with torchvision's."""
-
+import pytest
 import torch
 from hypothesis import given
 from hypothesis import strategies as st
-from torchvision import ops
 
-from scene_graph.boxes import THUMBNAIL_SIDE, box_iou, distinct_boxes, thumbnails
+from scene_graph.boxes import box_iou, inside, nested
 
 
-@given(st.integers(0, 999), st.integers(1, 30))
-def test_overlap_suppression_and_thumbnails(seed, count):
-    torch.manual_seed(seed)
-    boxes, scores, pixels = torch.rand(count, 4) / 2, torch.rand(count), torch.rand(3, 40, 40)
+def test_a_box_in_another_and_one_without_area():
+    boxes = torch.tensor([[0.0, 0, 4, 4], [1, 1, 2, 2], [3, 0, 7, 4], [5, 5, 5, 5]])
+    assert inside(boxes, boxes[:1])[:, 0].tolist() == pytest.approx([1, 1, 0.25, 0])
+    assert nested(boxes)[0].tolist() == [True, True, False, False]
+    assert box_iou(boxes[3:], boxes[3:]).item() == 0
+
+
+@given(st.integers(0, 999))
+def test_the_share_inside_is_the_intersection_over_the_first_area(seed):
+    boxes = torch.rand(6, 4, generator=torch.Generator().manual_seed(seed)) + 0.05
     boxes[:, 2:] += boxes[:, :2]
-    torch.testing.assert_close(box_iou(boxes, boxes[:3]), ops.box_iou(boxes, boxes[:3]))
-    assert distinct_boxes(boxes, scores, 0.3).tolist() == ops.nms(boxes, scores, 0.3).tolist()
-    crops = ops.roi_align(pixels[None], [boxes * 40], THUMBNAIL_SIDE, 1.0, 2)
-    torch.testing.assert_close(thumbnails(pixels, boxes), crops.flatten(2).mT, atol=1e-4, rtol=0)
+    sides = boxes[:, None, 2:].minimum(boxes[:, 2:]) - boxes[:, None, :2].maximum(boxes[:, :2])
+    areas = (boxes[:, 2:] - boxes[:, :2]).prod(dim=1, keepdim=True)
+    torch.testing.assert_close(inside(boxes, boxes), sides.relu().prod(dim=2) / areas)

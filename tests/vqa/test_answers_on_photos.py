@@ -6,9 +6,9 @@ import numpy as np
 import pytest
 from PIL import Image, ImageOps
 
+from scene_graph.perception.loading import PerceptionOptions
 from vqa import InputError, Pipeline
 from vqa.agent.checkpoint import SHIPPED
-from vqa.sight import SightOptions
 
 
 def best(pipeline, image, question):
@@ -123,12 +123,14 @@ def test_a_checkpoint_alone_in_a_folder_answers(examples, tmp_path):
 
 def test_careful_looks_closer_at_the_few_boxes_asked_about(pipeline, examples):
     careful, photo = (
-        Pipeline(pipeline.model, SightOptions(is_careful=True)),
+        Pipeline(pipeline.model, PerceptionOptions(is_careful=True)),
         examples / "coffee.jpg",
     )
     questions = ["What is the spoon made of?", "What color is the plate?"]
     alone = best(careful, photo, questions[0])
-    assert 1 <= careful.sight.look(photo).closeup.cache_info().currsize <= 4
+    assert (
+        1 <= careful.photos.perceive(photo).choices.chances.state.closeup.cache_info().currsize <= 4
+    )
     assert (
         alone["answer"] == "metal"
         and alone["score"] != best(pipeline, photo, questions[0])["score"]

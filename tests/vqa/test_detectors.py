@@ -7,11 +7,10 @@ import torch
 from PIL import Image
 
 from reasoning.errors import ModelError
-from scene_graph.detectors.choose import DetectorChoice
 from scene_graph.detectors.proposals import Proposals
+from scene_graph.perception.loading import PerceptionOptions
 from scene_graph.scene import count_objects
 from vqa import InputError, Pipeline
-from vqa.sight import SightOptions
 from vqa.text.name_lists import read_names
 
 CUP, TABLE = (0.28, 0.04, 0.69, 0.75), (0, 0, 1, 1)
@@ -19,7 +18,7 @@ CUP, TABLE = (0.28, 0.04, 0.69, 0.75), (0, 0, 1, 1)
 
 @pytest.fixture
 def using(pipeline):
-    return lambda *choice: Pipeline(pipeline.model, SightOptions(DetectorChoice(*choice)))
+    return lambda *choice: Pipeline(pipeline.model, PerceptionOptions(*choice))
 
 
 class Fixed:
@@ -81,7 +80,7 @@ def test_owlv2_boxes_are_taken_off_its_padded_square(using, pipeline, tmp_path):
     AutoTokenizer.from_pretrained(pipeline.model.describer.config.detector).save_pretrained(
         tmp_path
     )
-    boxes = using(tmp_path).sight.look(Image.new("RGB", (400, 200))).builder.beliefs.boxes.boxes
+    boxes = using(tmp_path).photos.perceive(Image.new("RGB", (400, 200))).choices.chances.boxes
     assert (boxes * torch.tensor([400, 200] * 2) - torch.tensor([50, 50, 150, 150])).abs().amax(
         1
     ).min() < 1

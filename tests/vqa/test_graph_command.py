@@ -7,7 +7,7 @@ from PIL import Image
 from scene_graph.gqa import read_graphs
 from scene_graph.store import GraphStore
 from vqa.commands import answer, graph, train
-from vqa.sight import Sight
+from vqa.photo_graphs import PhotoGraphs
 
 IDS = ["a/IMG_1", "b/IMG_1"]
 
@@ -68,15 +68,15 @@ def test_a_bad_photo_is_reported_and_namesakes_are_kept_apart(run, photos, tmp_p
 
 
 def test_an_interrupted_run_looks_only_at_the_rest(run, photos, tmp_path, monkeypatch):
-    look, seen = Sight.sighting, []
+    look, seen = PhotoGraphs.detect, []
 
-    def interrupted(sight, photo):
+    def interrupted(graphs, photo):
         seen.append(photo.size)
         if len(seen) == 2:
             raise KeyboardInterrupt
-        return look(sight, photo)
+        return look(graphs, photo)
 
-    monkeypatch.setattr(Sight, "sighting", interrupted)
+    monkeypatch.setattr(PhotoGraphs, "detect", interrupted)
     assert run(graph, photos, "-o", tmp_path / "g.h5")[0] == 130
     assert "going on after 1 photos" in run(graph, photos, "-o", tmp_path / "g.h5")[2]
     assert (len(seen), list(GraphStore(tmp_path / "g.h5"))) == (3, IDS)

@@ -16,7 +16,8 @@ from reasoning.training.checkpoint import (
     with_prefix,
 )
 from reasoning.training.config import override
-from scene_graph.describer import Describer, DescriberConfig, Labels
+from scene_graph.perception.describer import Describer, DescriberConfig
+from scene_graph.perception.interface import Labels
 from vqa.agent.agent import Agent, AgentConfig
 from vqa.agent.calibration import Calibrator
 from vqa.agent.migration import load_weights, migrated

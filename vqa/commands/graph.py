@@ -74,7 +74,7 @@ def _from_photos(args: Namespace) -> int:
     if is_leader and args.output and failures < len(photos):
         entries = (
             Entry(key, pipeline.scene_graph(seen, setting=True), seen)
-            for key, seen in collection.sightings()
+            for key, seen in collection.regions()
         )
         _write(args.output, entries)
     if is_leader or not args.output:

@@ -1,22 +1,19 @@
 """The photos that the server has seen, and what can be asked of them. For one thread at a time."""
 
 import hashlib
-import io
 from collections import OrderedDict
 from collections.abc import Sequence
 from typing import NamedTuple
 
 from reasoning.errors import InputError
-from scene_graph.builder import SceneBuilder
 from scene_graph.corrections import Correction
 from scene_graph.overriding import Overrider
 from scene_graph.photo import read_photo
 from vqa.explain.answers import Answer
+from vqa.photo_graphs import Perceived
 from vqa.pipeline import Pipeline
 from vqa.serve.limits import MAX_PHOTOS
 from vqa.text.words import question_words, stems
-
-_PREVIEW_SIDE = 1600
 
 
 class UnknownPhotoError(InputError):
@@ -24,32 +21,28 @@ class UnknownPhotoError(InputError):
 
 
 class _Entry(NamedTuple):
-    builder: SceneBuilder
+    photo: Perceived
     overrider: Overrider
-    preview: bytes  # a JPEG, upright and without metadata, since browsers cannot show every format
 
 
 class Album:
     def __init__(self, pipeline: Pipeline) -> None:
-        self._pipeline, self._sight = pipeline, pipeline.sight
+        self._pipeline, self._photos = pipeline, pipeline.photos
         self._entries: OrderedDict[str, _Entry] = OrderedDict()
 
     def add(self, content: bytes) -> str:
         """The photo's id, which only its content decides."""
         if (key := hashlib.sha256(content).hexdigest()[:32]) not in self._entries:
-            photo = read_photo(content)
-            builder = self._sight.look(photo, remember=False).builder
-            overrider = Overrider(self._sight.scene(builder, ()), self._clash, self._could_mean)
-            photo.image.thumbnail((_PREVIEW_SIDE, _PREVIEW_SIDE))
-            photo.image.info.clear()
-            photo.image.save(preview := io.BytesIO(), "JPEG", quality=88)
-            self._entries[key] = _Entry(builder, overrider, preview.getvalue())
+            photo = self._photos.perceive(read_photo(content), remember=False)
+            overrider = Overrider(self._photos.graph(photo, ()), self._clash, self._could_mean)
+            self._entries[key] = _Entry(photo, overrider)
             if len(self._entries) > MAX_PHOTOS:
                 self._entries.popitem(last=False)
         return key
 
     def preview(self, key: str) -> bytes:
-        return self._entry(key).preview
+        """A JPEG, upright and without metadata, since browsers cannot show every format."""
+        return self._entry(key).photo.regions.jpeg
 
     def graph(self, key: str, corrections: Sequence[Correction] = ()) -> dict:
         return self._entry(key).overrider.export(corrections)
@@ -57,8 +50,8 @@ class Album:
     def ask(
         self, key: str, question: str, corrections: Sequence[Correction], top_k: int
     ) -> list[Answer]:
-        builder, overrider, _ = self._entry(key)
-        scene = overrider.apply(self._sight.scene(builder, question_words(question)), corrections)
+        photo, overrider = self._entry(key)
+        scene = overrider.apply(self._photos.graph(photo, question_words(question)), corrections)
         return self._pipeline(scene, question, top_k, debate=True)
 
     def _clash(self, first: str, second: str) -> bool:

@@ -1,17 +1,20 @@
-"""Which of the describer's labels a question mentions. A look-up of words, with no grammar."""
+"""Which of perception's labels a question mentions. A look-up of words, with no grammar."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import lru_cache
 from itertools import pairwise
 
-from scene_graph.describer import Labels
 from scene_graph.focus import Focus
+from scene_graph.perception.interface import Labels
 from vqa.text.matching import Match, Matcher
 from vqa.text.words import Words, split_words, stem, stems
 
 _MOST_RELATIONS = 6
-_MOST_GROUPS = 8
+_MOST_GROUPS = _MOST_NEW_NAMES = 8
+_BEFORE_A_NOUN = frozenset(
+    "a an the any this that these those some many his her their or and".split()
+)
 _POSSESSIVE = frozenset({"his", "her", "their", "its", "have", "has", "s"})
 _POSSESSION = ("of", "wearing", "with")
 _PLACING = ("on", "in", "at")
@@ -26,7 +29,10 @@ _SETTING_PAIRS = frozenset(
 
 
 class Mentions:
-    def __init__(self, labels: Labels, matcher: Matcher) -> None:
+    def __init__(self, labels: Labels, matcher: Matcher, known_words: Iterable[str] = ()) -> None:
+        """`known_words` are stems that the agent has met, and that need not be looked for."""
+        single = (stems(text) for text in (*labels.names, *labels.attributes) if " " not in text)
+        self._familiar = frozenset(known_words).union(*single)
         self._labels, self._matcher = labels, matcher
         self._names, self._attributes, self._relations = (
             self._index(texts) for texts in (labels.names, labels.attributes, labels.relations)
@@ -41,7 +47,7 @@ class Mentions:
                 self._kinds_by_word[word].append(kind)
 
     def focus(self, words: Words, more_names: tuple[str, ...] = ()) -> Focus:
-        """`more_names` are one photo's, beyond the describer's own."""
+        """`more_names` are one photo's, beyond the labels' own."""
         more = self._more_names(more_names)
         spans = self._matcher.spans(words)
         names, groups, attributes, relations = set(), [], set(), []
@@ -81,12 +87,25 @@ class Mentions:
             name_groups=tuple(groups[:_MOST_GROUPS]),
             attributes=tuple(sorted(attributes)),
             attribute_kinds=tuple(kinds),
+            new_names=self._unfamiliar_nouns(words, more_names),
             setting=not words or _is_about_setting(words),
             is_overview=not words,
             relations=tuple(dict.fromkeys(label for *_, label in sorted(relations)))[
                 :_MOST_RELATIONS
             ],
         )
+
+    def _unfamiliar_nouns(self, words: Words, more_names: Sequence[str]) -> tuple[str, ...]:
+        attributes, familiar = self._labels.attributes, self._familiar
+        nouns = {
+            word
+            for before, word in pairwise(words)
+            if word.isalpha()
+            and stem(word) not in familiar
+            and (before in _BEFORE_A_NOUN or before in attributes or stem(before) not in familiar)
+            and not any(stem(word) in stems(name) for name in more_names)
+        }
+        return tuple(sorted(nouns)[:_MOST_NEW_NAMES])
 
     def _index(self, labels: Sequence[str], first: int = 0) -> dict[Words, list[tuple[int, Match]]]:
         index: dict[Words, list[tuple[int, Match]]] = defaultdict(list)

@@ -8,8 +8,8 @@ from pathlib import Path
 from reasoning.errors import InputError
 from reasoning.training.config import override
 from reasoning.training.loop import LoopConfig
-from scene_graph.describer import DescriberConfig
-from scene_graph.fitting import FittingConfig
+from scene_graph.perception.describer import DescriberConfig
+from scene_graph.perception.fitting.fit import FittingConfig
 from vqa.agent.agent import AgentConfig
 
 ESTIMATORS = ("exact", "sampled")

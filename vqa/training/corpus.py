@@ -28,7 +28,7 @@ class Corpus:
         self.scenes = GraphStore(graphs if is_store(graphs) else store)
         if len(self.scenes) < 2:
             raise InputError(f"{graphs}: training needs at least two graphs")
-        if self.scenes.has_sightings:
+        if self.scenes.has_photos:
             raise InputError(
                 f"{graphs} holds a detector's guesses; to learn from the sure ones, convert it "
                 "to .json with vqa-graph"

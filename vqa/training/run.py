@@ -11,7 +11,7 @@ import torch
 from reasoning import team
 from reasoning.errors import InputError
 from reasoning.training.folder import claimed
-from scene_graph.fitting import collect_labels, fit_describer
+from scene_graph.perception.fitting.fit import collect_labels, fit_describer
 from scene_graph.photo import find_photos, photos_by_id
 from vqa.agent.agent import Agent
 from vqa.agent.checkpoint import SHIPPED, Model, load_model, load_ontology

@@ -1,9 +1,9 @@
 """The agent's two stages: reading questions on true graphs, then weighing detected ones."""
 
 import random
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, replace
-from functools import lru_cache
+from functools import cache, lru_cache
 from pathlib import Path
 from statistics import fmean
 
@@ -11,13 +11,13 @@ from torch import Tensor
 
 from reasoning import team
 from reasoning.training.loop import Validation, train
-from scene_graph.builder import SceneBuilder
-from scene_graph.fitting import Fitted
+from scene_graph.perception.fitting.fit import Fitted
+from scene_graph.photo import load_photo
 from vqa.agent.checkpoint import Model, save_model
 from vqa.agent.facts import Facts, gather_facts
 from vqa.agent.walker import Candidate
 from vqa.data.generator import SCENES_AT_HAND, QuestionGenerator
-from vqa.text.mentions import Mentions
+from vqa.photo_graphs import PhotoGraphs
 from vqa.text.words import Words, split_words, stem
 from vqa.training.config import TrainConfig
 from vqa.training.corpus import Corpus
@@ -61,17 +61,17 @@ class Trainer:
         )
         train(policy, loss_at, loop, title="graphs", validation=validation, folder=self.output)
 
-    def train_on_photos(self, model: Model, fitted: Fitted, photos: Collection[str]) -> None:
+    def train_on_photos(self, model: Model, fitted: Fitted, photos: Mapping[str, Path]) -> None:
         config, loop, policy = self.config, self.config.photo_loop, model.agent.walker.policy
-        describer, first_impression = fitted
-        model = replace(model, describer=describer)
-        mentions = Mentions(describer.labels, model.agent.matcher)
-        builder = lru_cache(_PHOTOS_AT_HAND)(
-            lambda key: SceneBuilder(describer, first_impression(key))
+        model = replace(model, describer=fitted.describer)
+        builders = cache(lambda perception: PhotoGraphs(model, perception))
+        detect = cache(lambda key: fitted.out_of_fold[key].detect(load_photo(photos[key])))
+        perceive = lru_cache(_PHOTOS_AT_HAND)(
+            lambda key: builders(fitted.out_of_fold[key]).perceive(detect(key))
         )
 
-        def facts(image_id: str, words: Words) -> Facts:
-            scene = builder(image_id).build(mentions.focus(words))
+        def facts(key: str, words: Words) -> Facts:
+            scene = builders(fitted.out_of_fold[key]).graph(perceive(key), words)
             return gather_facts(scene, model.agent.ontology)
 
         examples, held_out = self._split(model, photos, facts)

@@ -2,7 +2,7 @@
 
 import copy
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
@@ -13,18 +13,20 @@ from tqdm import tqdm
 
 from reasoning.graph import Graph
 from reasoning.training.loop import LoopConfig
-from scene_graph.backbone import Backbone
-from scene_graph.closeups import Magnifier
-from scene_graph.describer import Beliefs, Describer, DescriberConfig, Labels
-from scene_graph.distillation import (
+from scene_graph.perception.backbone import Backbone
+from scene_graph.perception.closeups import CropEncoder
+from scene_graph.perception.describer import Describer, DescriberConfig
+from scene_graph.perception.fitting.distillation import (
     distil,
     distil_setting,
     fit_closeup_trust,
     take_closeups,
     try_closeups,
 )
-from scene_graph.fit_heads import View, fit_heads
-from scene_graph.fit_priors import Truth, encode_truths, fit_priors
+from scene_graph.perception.fitting.heads import View, fit_heads
+from scene_graph.perception.fitting.priors import Truth, encode_truths, fit_priors
+from scene_graph.perception.interface import Labels, Perception
+from scene_graph.perception.owl import OwlPerception
 from scene_graph.photo import load_photo
 from scene_graph.scene import WHOLE_SCENE, attributes_and_relations, count_objects
 
@@ -69,9 +71,10 @@ def collect_labels(
 
 class Fitted(NamedTuple):
     describer: Describer
-    # A photo as seen by heads that were not fitted to it. An agent trained on these meets as many
-    # mistakes as it will on new photos.
-    first_impression: Callable[[str], Beliefs]
+    perception: Perception
+    # For each of its photos, one whose heads were fitted to other photos. An agent trained through
+    # these meets as many mistakes as it will on new photos.
+    out_of_fold: dict[str, Perception]
 
 
 def fit_describer(
@@ -86,42 +89,44 @@ def fit_describer(
 ) -> Fitted:
     backbone = Backbone(config.detector, config.input_side, device, "--detector")
     describer = _new_describer(backbone, labels, config, fitting.priors.seed)
-    magnifier = Magnifier(config.magnifier, device) if config.magnifier else None
+    crop_encoder = CropEncoder(config.magnifier, device) if config.magnifier else None
     truths = dict(zip(photos, encode_truths([scenes[key] for key in photos], labels), strict=True))
-    views, sizes, closeups, pictures = {}, {}, {}, []
-    more = {f"/{number}": path for number, path in enumerate(unlabelled) if magnifier}
+    views, closeups, pictures = {}, {}, []
+    more = {f"/{number}": path for number, path in enumerate(unlabelled) if crop_encoder}
     for key, path in tqdm({**photos, **more}.items(), "looking", disable=None):
         photo, truth = load_photo(path), truths.get(key)
         candidates = backbone.detect(photo.image)
-        if magnifier:
+        if crop_encoder:
             closeups[key] = take_closeups(
-                magnifier, photo.image, candidates, describer.name_texts, truth
+                crop_encoder, photo.image, candidates, describer.name_texts, truth
             )
-            pictures.append((candidates, magnifier.look_at_all(photo.image, _WHOLE)[0]))
+            pictures.append((candidates, crop_encoder.look_at_all(photo.image, _WHOLE)[0]))
         if truth is not None:
             mirrored = View(backbone.detect(ImageOps.mirror(photo.image)), _mirrored(truth))
-            views[key], sizes[key] = (View(candidates, truth), mirrored), photo.size
+            views[key] = View(candidates, truth), mirrored
 
     without_photo = [scene for image_id, scene in scenes.items() if image_id not in photos]
     for_priors = without_photo if len(without_photo) >= len(photos) else list(scenes.values())
     fit_priors(describer, encode_truths(for_priors, labels), fitting.priors)
-    if magnifier and any(closeups.values()):
-        distil(describer, magnifier, [item for item in closeups.values() if item])
+    if crop_encoder and any(closeups.values()):
+        distil(describer, crop_encoder, [item for item in closeups.values() if item])
 
-    strangers = _cross_fit(describer, views, fitting)
+    fold_describers = _cross_fit(describer, views, fitting)
     fit_heads(describer, [view for pair in views.values() for view in pair], fitting.heads)
-    if magnifier:
-        kept = [(describer.sight(boxes, (1, 1)).boxes, seen) for boxes, seen in pictures]
-        for each in {describer, *strangers.values()}:
-            distil_setting(each, magnifier, kept, settings)
+    if crop_encoder:
+        kept = [(describer.distinct(boxes)[0], seen) for boxes, seen in pictures]
+        for each in {describer, *fold_describers.values()}:
+            distil_setting(each, crop_encoder, kept, settings)
     if trials := [
-        try_closeups(strangers[key], item, truths[key])
+        try_closeups(fold_describers[key], item, truths[key])
         for key in photos
         if (item := closeups.get(key)) and len(item.things)
     ]:
         fit_closeup_trust(describer, trials, fitting.heads)
-    sightings = {key: strangers[key].sight(views[key][0].candidates, sizes[key]) for key in photos}
-    return Fitted(describer, lambda key: strangers[key].believe(sightings[key]))
+    seeing = {
+        each: OwlPerception(each, backbone) for each in {describer, *fold_describers.values()}
+    }
+    return Fitted(describer, seeing[describer], {k: seeing[d] for k, d in fold_describers.items()})
 
 
 def _new_describer(
@@ -146,10 +151,10 @@ def _cross_fit(
     describer: Describer, views: Mapping[str, Sequence[View]], fitting: FittingConfig
 ) -> dict[str, Describer]:
     """For each photo, a describer whose heads were fitted to other photos."""
-    strangers: dict[str, Describer] = {}
+    fold_describers: dict[str, Describer] = {}
     for fold in range(min(fitting.folds, len(views))):
         held_out = set(list(views)[fold :: fitting.folds])
         rest = [view for key in views if key not in held_out for view in views[key]]
-        fit_heads(stranger := copy.deepcopy(describer), rest, fitting.heads)
-        strangers |= dict.fromkeys(held_out, stranger)
-    return strangers
+        fit_heads(describer_of_fold := copy.deepcopy(describer), rest, fitting.heads)
+        fold_describers |= dict.fromkeys(held_out, describer_of_fold)
+    return fold_describers

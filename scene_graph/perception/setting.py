@@ -1,23 +1,17 @@
 """What the whole picture shows: the place, the weather, and whether it is indoors."""
 
 from collections.abc import Mapping, Sequence
-from typing import NamedTuple
+from itertools import islice
 
 import torch
 from torch import Tensor, nn
 
-from scene_graph.backbone import Detections
+from scene_graph.perception.backbone import Detections
+from scene_graph.perception.interface import Setting
 from scene_graph.scene import INDOOR_PLACE, LOCATION, OUTDOOR_PLACE, WEATHER
 
 PROMPTS = {LOCATION: "place {}", WEATHER: "landscape in {} weather"}  # places need none
-_MOST_VALUES = 6  # of a kind
-
-
-class Setting(NamedTuple):
-    """Chances by label."""
-
-    places: dict[str, float]  # likeliest first
-    attributes: dict[str, float]  # the location and the weather
+_MOST_WEATHERS = 6
 
 
 def whole_picture(boxes: Detections) -> Tensor:
@@ -39,11 +33,12 @@ class SettingHead(nn.Linear):
 
         def likeliest(kind: str, given: float) -> dict[str, float]:
             row, values = chances.get(kind, torch.zeros(0)), self.values.get(kind, ())
-            best = row.argsort(descending=True)[:_MOST_VALUES].tolist()
+            best = row.argsort(descending=True).tolist()
             return {values[index]: given * float(row[index]) for index in best}
 
         places = likeliest(INDOOR_PLACE, indoors) | likeliest(OUTDOOR_PLACE, outdoors)
         return Setting(
-            dict(sorted(places.items(), key=lambda item: -item[1])[:_MOST_VALUES]),
-            likeliest(LOCATION, 1) | likeliest(WEATHER, outdoors),
+            dict(sorted(places.items(), key=lambda item: -item[1])),
+            likeliest(LOCATION, 1)
+            | dict(islice(likeliest(WEATHER, outdoors).items(), _MOST_WEATHERS)),
         )

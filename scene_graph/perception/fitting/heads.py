@@ -9,11 +9,11 @@ from torch.nn import functional as F
 
 from reasoning.errors import InputError
 from reasoning.training.loop import LoopConfig, train
-from scene_graph.backbone import Detections
 from scene_graph.boxes import box_iou
-from scene_graph.describer import Describer
-from scene_graph.fit_priors import Truth
-from scene_graph.heads import BoxHeads, summarise_scores
+from scene_graph.perception.backbone import Detections
+from scene_graph.perception.describer import Describer
+from scene_graph.perception.fitting.priors import Truth
+from scene_graph.perception.heads import BoxHeads, summarise_scores
 
 MATCH_IOU = 0.45
 _BATCH = 256
@@ -82,13 +82,13 @@ def attribute_table(truth: Truth, attributes: int) -> Tensor:
 def attribute_loss(describer: Describer, logits: Tensor, noted: Tensor) -> Tensor:
     """Which attributes were noted at all, and which of each kind. The latter is what gets asked."""
     among_all = logits.log_softmax(dim=1)
-    among_rivals = among_all - (among_all.exp() @ describer.rivals + 1e-12).log()
+    among_rivals = among_all - (among_all.exp() @ describer.labels.rivals + 1e-12).log()
     return -((_AMONG_ALL * among_all + among_rivals) * noted).sum() / len(noted)
 
 
 def _match(describer: Describer, view: View) -> tuple[Detections, Tensor, Tensor, Tensor]:
     """Each kept box once for each true object that it covers: its prior, name and attributes."""
-    _, boxes, presence, *_ = describer.sight(view.candidates, (1, 1))
+    boxes, presence = describer.distinct(view.candidates)
     box, thing = (box_iou(boxes.boxes, view.truth.boxes) >= MATCH_IOU).nonzero().T
     attributes = attribute_table(view.truth, len(describer.labels.attributes))
     prior = describer.name_prior(boxes, presence)[box]
@@ -113,7 +113,7 @@ def _fit_attributes(
 ) -> None:
     """`names` are guessed chances, not the truth: guesses are all that a new photo will have."""
     heads, ridges = describer.heads, torch.full(noted.shape[1:], _OTHER_RIDGE)
-    ridges[describer.kinds.get("color", [])] = _COLOUR_RIDGE
+    ridges[describer.labels.kinds.get("color", [])] = _COLOUR_RIDGE
     with torch.no_grad():
         prior = describer.attribute_prior(names)
         shape = describer.priors.shape_evidence(boxes.boxes, names @ describer.name_vectors)

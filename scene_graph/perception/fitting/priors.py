@@ -9,8 +9,9 @@ from torch.nn import functional as F
 
 from reasoning.graph import Graph, Vocabulary
 from reasoning.training.loop import LoopConfig, train
-from scene_graph.describer import Describer, Labels
-from scene_graph.priors import box_features
+from scene_graph.perception.describer import Describer
+from scene_graph.perception.interface import Labels
+from scene_graph.perception.priors import box_features
 from scene_graph.scene import attributes_and_relations, count_objects, relative_boxes
 
 _SCENES_A_BATCH = 24

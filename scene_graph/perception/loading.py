@@ -1,4 +1,4 @@
-"""Which detector a user's words stand for."""
+"""The perception that a user's options stand for."""
 
 import os
 from collections.abc import Sequence
@@ -8,25 +8,63 @@ from typing import NamedTuple
 import torch
 
 from reasoning.errors import ModelError
-from scene_graph.backbone import MODEL_TYPES, Backbone
-from scene_graph.describer import Describer
 from scene_graph.detectors.closed_set import ClosedSetDetector
 from scene_graph.detectors.detectron import CONFIG_SUFFIXES, Detectron2Detector
 from scene_graph.detectors.gqa_objects import INFO_FILE, GqaObjects
-from scene_graph.detectors.open_vocabulary import OpenVocabularyDetector
 from scene_graph.detectors.proposals import Detector
+from scene_graph.perception.backbone import MODEL_TYPES, Backbone
+from scene_graph.perception.closeups import CropEncoder
+from scene_graph.perception.describer import Describer
+from scene_graph.perception.interface import Perception
+from scene_graph.perception.open_vocabulary import OpenVocabularyDetector
+from scene_graph.perception.owl import OwlPerception
 from scene_graph.pretrained import Pretrained
+from scene_graph.regions import NameList
 
 
-class DetectorChoice(NamedTuple):
+class PerceptionOptions(NamedTuple):
     detector: str | os.PathLike[str] | Detector | None = None
     weights: Path | None = None  # for detectron2
     classes: Sequence[str] | None = None  # likewise
     backbone: str | None = None  # a local copy of the checkpoint's own
+    name_list: NameList = NameList()
+    is_careful: bool = False
+    magnifier: str | None = None  # a local copy of the checkpoint's crop encoder
 
 
-def load_detectors(
-    choice: DetectorChoice, describer: Describer, names: Sequence[str], device: torch.device
+def load_perception(
+    options: PerceptionOptions, describer: Describer, device: torch.device
+) -> Perception:
+    listed, is_closed = options.name_list
+    names = list(dict.fromkeys([*listed, *(() if is_closed else describer.labels.names)]))
+    backbone, detector = _load_detectors(options, describer, names, device)
+    crop_encoder = None
+    if options.is_careful:
+        crop_encoder = _load_crop_encoder(options.magnifier, describer, device)
+    return OwlPerception(describer, backbone, detector, crop_encoder)
+
+
+def _load_crop_encoder(name: str | None, describer: Describer, device: torch.device) -> CropEncoder:
+    if describer.closeups is None:
+        raise ModelError("--careful needs a model that was fitted with close-ups")
+    encoder = CropEncoder(name or describer.config.magnifier, device)
+    if name and len(names := describer.labels.names[:2]) == 2:
+        # The stored embeddings are centred, which leaves their differences as they were.
+        embedded, stored = (
+            rows[0] - rows[1] for rows in (encoder.embed(names), describer.closeups.names)
+        )
+        if (
+            embedded.shape != stored.shape
+            or torch.cosine_similarity(embedded, stored, dim=0) < 0.99
+        ):
+            raise ModelError(
+                f"--magnifier {name}: this model needs a copy of {describer.config.magnifier}"
+            )
+    return encoder
+
+
+def _load_detectors(
+    choice: PerceptionOptions, describer: Describer, names: Sequence[str], device: torch.device
 ) -> tuple[Backbone, Detector | None]:
     """The backbone, and the detector unless the backbone is that too. `names` are to look for."""
     config = describer.config

@@ -1,4 +1,4 @@
-"""Learning from close-ups. These labels are the magnifier's own, so any photos will do."""
+"""Learning from close-ups. These labels are the crop encoder's own, so any photos will do."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -8,16 +8,17 @@ import torch
 from PIL import Image
 from torch import Tensor
 from torch.nn import functional as F
+from torchvision.ops import nms
 
 from reasoning.training.loop import LoopConfig, train
-from scene_graph.backbone import Detections
-from scene_graph.boxes import box_iou, distinct_boxes
-from scene_graph.closeups import CloseupHead, Magnifier
-from scene_graph.describer import Describer
-from scene_graph.fit_heads import MATCH_IOU, attribute_loss, attribute_table
-from scene_graph.fit_priors import Truth
+from scene_graph.boxes import box_iou
+from scene_graph.perception.backbone import Detections
+from scene_graph.perception.closeups import CloseupHead, CropEncoder
+from scene_graph.perception.describer import Describer
+from scene_graph.perception.fitting.heads import MATCH_IOU, attribute_loss, attribute_table
+from scene_graph.perception.fitting.priors import Truth
+from scene_graph.perception.setting import PROMPTS, SettingHead, whole_picture
 from scene_graph.scene import LOCATION, WEATHER
-from scene_graph.setting import PROMPTS, SettingHead, whole_picture
 
 _BOXES_A_PHOTO = 12
 _LEAST_AREA = 0.004  # smaller boxes are a blur
@@ -26,12 +27,12 @@ _RIDGE, _SETTING_RIDGE = 0.3, 0.05
 
 class Closeups(NamedTuple):
     boxes: Detections
-    embeddings: Tensor  # [boxes, the magnifier's width]
+    embeddings: Tensor  # [boxes, the crop encoder's width]
     things: Tensor  # [boxes] the true object that each covers, on a labelled photo
 
 
 def take_closeups(
-    magnifier: Magnifier,
+    crop_encoder: CropEncoder,
     image: Image.Image,
     candidates: Detections,
     texts: Tensor,
@@ -42,7 +43,7 @@ def take_closeups(
     if truth is None or not len(truth.names):
         areas = (candidates.boxes[:, 2:] - candidates.boxes[:, :2]).prod(dim=1)
         sureness = candidates.logits(texts).amax(dim=1).where(areas > _LEAST_AREA, -torch.inf)
-        rows = distinct_boxes(candidates.boxes, sureness, 0.4)[:_BOXES_A_PHOTO]
+        rows = nms(candidates.boxes, sureness, 0.4)[:_BOXES_A_PHOTO]
     else:
         overlap, rows = box_iou(candidates.boxes, truth.boxes).max(dim=0)
         order = (
@@ -55,16 +56,16 @@ def take_closeups(
     if not len(rows):
         return None
     return Closeups(
-        candidates.select(rows), magnifier.look_at_all(image, candidates.boxes[rows]), things
+        candidates.select(rows), crop_encoder.look_at_all(image, candidates.boxes[rows]), things
     )
 
 
-def distil(describer: Describer, magnifier: Magnifier, closeups: Sequence[Closeups]) -> None:
-    """Teach the backbone's embeddings to predict the magnifier's view of attributes, by ridge."""
+def distil(describer: Describer, crop_encoder: CropEncoder, closeups: Sequence[Closeups]) -> None:
+    """Teach the backbone's embeddings to predict what close-ups say of attributes, by ridge."""
     labels = describer.labels
     names, attributes = (
-        magnifier.embed(labels.names),
-        magnifier.embed([f"{a} object" for a in labels.attributes]),
+        crop_encoder.embed(labels.names),
+        crop_encoder.embed([f"{a} object" for a in labels.attributes]),
     )
     describer.closeups = head = CloseupHead(len(names), len(attributes), names.shape[1])
     seen = torch.cat([item.embeddings for item in closeups])
@@ -79,21 +80,21 @@ def distil(describer: Describer, magnifier: Magnifier, closeups: Sequence[Closeu
 @torch.no_grad()
 def distil_setting(
     describer: Describer,
-    magnifier: Magnifier,
+    crop_encoder: CropEncoder,
     pictures: Sequence[tuple[Detections, Tensor]],
     counts: Mapping[str, Mapping[str, int]],
 ) -> None:
-    """Likewise for whole pictures, each given as its boxes and as the magnifier's vector.
+    """Likewise for whole pictures, each given as its boxes and as the crop encoder's vector.
 
     `counts` says how often the true graphs have each value of each kind of setting.
     """
     values = {kind: list(members) for kind, members in counts.items() if members}
     inputs = torch.stack([whole_picture(boxes) for boxes, _ in pictures])
-    texts = magnifier.embed([PROMPTS.get(k, "{}").format(v) for k in values for v in values[k]])
+    texts = crop_encoder.embed([PROMPTS.get(k, "{}").format(v) for k in values for v in values[k]])
     kinds = [kind for kind in values for _ in values[kind]]
     # Graphs seldom note a location, so their counts of it mean nothing.
     usual = torch.tensor([n * (k != LOCATION) + 1 for k in values for n in counts[k].values()])
-    # On places the magnifier is blunted, so that a common one beats a rare synonym.
+    # On places the crop encoder is blunted, so that a common one beats a rare synonym.
     sharpness = torch.tensor([100 if kind in (LOCATION, WEATHER) else 50 for kind in kinds])
     scores = torch.stack([seen for _, seen in pictures]) @ texts.T * sharpness
     weights = _ridge(inputs, scores, _SETTING_RIDGE)
@@ -122,11 +123,13 @@ class Trial(NamedTuple):
 
 
 @torch.no_grad()
-def try_closeups(stranger: Describer, closeups: Closeups, truth: Truth) -> Trial:
+def try_closeups(describer_of_fold: Describer, closeups: Closeups, truth: Truth) -> Trial:
     boxes, embeddings, things = closeups
-    logits = stranger.name_logits(boxes, stranger.name_prior(boxes, stranger.presence(boxes)))
-    evidence, prior = stranger.judge_attributes(boxes, logits.softmax(dim=1))
-    attributes = attribute_table(truth, len(stranger.labels.attributes))[things]
+    logits = describer_of_fold.name_logits(
+        boxes, describer_of_fold.name_prior(boxes, describer_of_fold.presence(boxes))
+    )
+    evidence, prior = describer_of_fold.judge_attributes(boxes, logits.softmax(dim=1))
+    attributes = attribute_table(truth, len(describer_of_fold.labels.attributes))[things]
     return Trial(
         embeddings, logits.log_softmax(dim=1), evidence, prior, truth.names[things], attributes
     )

@@ -4,10 +4,9 @@ from __future__ import annotations
 
 import json
 from collections.abc import Sequence
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any, NamedTuple
 
-import numpy as np
 import torch
 from PIL import Image, ImageOps
 from tokenizers import Tokenizer
@@ -18,12 +17,10 @@ from reasoning.devices import fast_dtype
 from reasoning.errors import ModelError
 from reasoning.precision import cast_linear_layers
 from reasoning.tracing import Traceable, as_traced, traced
-from scene_graph.boxes import thumbnails
+from scene_graph.perception.pixels import clip_normalised, square_pixels, thumbnails
 from scene_graph.pretrained import Pretrained, cached_vectors
 
 MODEL_TYPES = ("owlvit", "owlv2")
-_CLIP_MEAN = (0.48145466, 0.4578275, 0.40821073)
-_CLIP_STD = (0.26862954, 0.26130258, 0.27577711)
 _TEXT_PIECES = 16
 _FEW_PATCHES = 400  # up to here, plain attention is twice as fast as the fused kernel
 
@@ -59,10 +56,8 @@ class _ImageTower(nn.Module):
         self.model = model
 
     def forward(self, pixels: Tensor) -> tuple[Tensor, Tensor, Tensor, Tensor]:
-        mean, spread = (pixels.new_tensor(rgb)[:, None, None] for rgb in (_CLIP_MEAN, _CLIP_STD))
-        grid, _ = self.model.image_embedder(
-            (pixels - mean)[None] / spread, interpolate_pos_encoding=True
-        )
+        shown = clip_normalised(pixels)[None]
+        grid, _ = self.model.image_embedder(shown, interpolate_pos_encoding=True)
         patches, head = grid.flatten(1, 2), self.model.class_head
         centre, size = self.model.box_predictor(patches, grid, True)[0].chunk(2, dim=1)
         return (
@@ -95,6 +90,7 @@ class Backbone:
         """`input_side` is by default the model's own. `option` is how the user named the model."""
         self._source = Pretrained("AutoModelForZeroShotObjectDetection", name, option)
         self._input_side, self.device = input_side, device
+        self._embed_one = lru_cache(maxsize=10_000)(lambda text: self.embed([text]))
 
     def load(self) -> None:
         self._image  # noqa: B018
@@ -126,6 +122,10 @@ class Backbone:
             ]
         return torch.cat(parts).cpu()
 
+    def embed_each(self, texts: Sequence[str]) -> Tensor:
+        """The same for a few texts, which are remembered. None depends on its company."""
+        return torch.cat(list(map(self._embed_one, texts)))
+
     def embed_once(self, texts: Sequence[str]) -> Tensor:
         """The same, kept on disk for later runs."""
         return cached_vectors((self._source.identity(), list(texts)), lambda: self.embed(texts))
@@ -147,7 +147,7 @@ class Backbone:
             )
 
         key = self._source.identity(), self._input_side, dtype
-        tower, note = traced(build, "transformers", key, self.device)
+        tower, note = traced(build, "transformers", key, self.device, clip_normalised)
         return tower, *json.loads(note)
 
     @cached_property
@@ -170,9 +170,3 @@ class Backbone:
         if self._source.model_type() not in MODEL_TYPES:
             raise ModelError(f"{option} {name}: not an OWL-ViT or OWLv2 model")
         return self._source.model()
-
-
-def square_pixels(image: Image.Image, side: int) -> Tensor:
-    """[3, side, side] from 0 to 1."""
-    resized = np.array(image.resize((side, side), Image.Resampling.BICUBIC))
-    return torch.from_numpy(resized).permute(2, 0, 1).contiguous() / 255

@@ -2,9 +2,10 @@
 
 from collections.abc import Sequence
 
-from scene_graph.backbone import Backbone
-from scene_graph.boxes import distinct_boxes
+from torchvision.ops import nms
+
 from scene_graph.detectors.proposals import LEAST_SCORE, Proposals
+from scene_graph.perception.backbone import Backbone
 from scene_graph.photo import Photo
 
 _OVERLAP = 0.5
@@ -19,7 +20,7 @@ class OpenVocabularyDetector:
         found = self._model.detect(photo.image)
         scores, names = found.logits(self._texts).sigmoid().max(dim=1)
         likely = (scores >= LEAST_SCORE).nonzero()[:, 0]
-        kept = likely[distinct_boxes(found.boxes[likely], scores[likely], _OVERLAP)]
+        kept = likely[nms(found.boxes[likely], scores[likely], _OVERLAP)]
         return Proposals(
             found.boxes[kept], [self._names[name] for name in names[kept]], scores[kept]
         )

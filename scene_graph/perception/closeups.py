@@ -13,7 +13,7 @@ from torch.nn import functional as F
 from reasoning.devices import fast_dtype
 from reasoning.precision import cast_linear_layers
 from reasoning.tracing import Traceable, as_traced, traced
-from scene_graph.backbone import square_pixels
+from scene_graph.perception.pixels import square_pixels
 from scene_graph.pretrained import Pretrained, cached_vectors
 
 _SIDE = 192
@@ -32,7 +32,7 @@ class _CropTower(nn.Module):
         return F.normalize(pooled[0], dim=0)
 
 
-class Magnifier:
+class CropEncoder:
     def __init__(self, name: str, device: torch.device) -> None:
         self._source, self._device = Pretrained("AutoModel", name, "--magnifier"), device
 

@@ -7,9 +7,10 @@ few hundred labelled photos are enough.
 import torch
 from torch import Tensor, nn
 
-from scene_graph.backbone import Detections
-from scene_graph.boxes import THUMBNAIL_SIDE, box_iou
-from scene_graph.priors import BOX_FEATURES, box_features
+from scene_graph.boxes import box_iou
+from scene_graph.perception.backbone import Detections
+from scene_graph.perception.pixels import THUMBNAIL_SIDE
+from scene_graph.perception.priors import BOX_FEATURES, box_features
 
 GROUPS = ("color", "material")  # kinds of attribute with enough examples to be trusted apart
 _EMBEDDING_DROPOUT = 0.3
@@ -79,6 +80,12 @@ class BoxHeads(nn.Module):
             + self.attribute_correction(centred, texts)
             + 20 * self.colour_attributes(histogram)
         )
+
+    def new_attribute_evidence(self, boxes: Detections, centred_texts: Tensor) -> Tensor:
+        """[boxes, texts] the part of that evidence which carries over to new attributes."""
+        centred, trust = self._centred(boxes), self.trust[2] + self.kind_trust[0, -1]
+        scores = 10 * trust * (centred @ centred_texts.T * boxes.scale)
+        return scores + self.attribute_correction(centred, centred_texts)
 
     def presence_logits(self, boxes: Detections, summary: Tensor) -> Tensor:
         """[boxes]. `summary` is from `summarise_scores`."""

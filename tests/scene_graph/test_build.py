@@ -1,14 +1,15 @@
+import numpy as np
 import pytest
 import torch
 
-from scene_graph.backbone import Detections
-from scene_graph.builder import SceneBuilder
-from scene_graph.choices import NAMES, OBJECTS
-from scene_graph.describer import Beliefs, Describer, DescriberConfig, Labels
+from scene_graph.build import build_graph
+from scene_graph.choices import NAMES, OBJECTS, Choices
 from scene_graph.export import as_gqa
 from scene_graph.focus import Focus
+from scene_graph.perception.backbone import Detections
+from scene_graph.perception.interface import Chances, Labels, NewLabels, RelationScores, Setting
+from scene_graph.perception.setting import SettingHead
 from scene_graph.scene import count_objects
-from scene_graph.setting import Setting, SettingHead
 
 LABELS = Labels(
     names=[f"name {number}" for number in range(20)],
@@ -18,19 +19,21 @@ LABELS = Labels(
 )
 
 
-def build(count, focus, setting=None, is_heaped=False):
+def build(count, focus, setting=None, is_heaped=False, new=None, texts=()):
     """Boxes that are all probably name 0, except that the last, and faintest, may be name 19."""
     torch.manual_seed(0)
     corners = torch.tensor([0.1, 0.2, 0.5, 0.6]) + torch.arange(count)[:, None] * (not is_heaped)
-    boxes = Detections(corners, *(torch.zeros(count, width) for width in (8, 1, 1, 3)))
+
     logits = -torch.arange(20.0).div(1.5).repeat(count, 1)
     logits[-1:, 19] = -8
-    beliefs = Beliefs(
-        (200, 100), boxes, torch.linspace(0.9, 0.3, count), [], logits.softmax(dim=1), None,
-        torch.zeros(count, 4), torch.tensor([0.72, 0.26, 0.015, 0.005]).log().repeat(count, 1),
-        torch.zeros(count, 64), setting,
+    attributes = torch.tensor([0.72, 0.26, 0.015, 0.005]).repeat(count, 1)
+    relations = RelationScores(torch.zeros(count**2, 1), np.zeros(1), torch.zeros(1))
+    chances = Chances(
+        (200, 100), corners, torch.linspace(0.9, 0.3, count), torch.zeros(count, 8), [],
+        logits.softmax(dim=1), torch.zeros(20), attributes, attributes, relations, setting,
     )  # fmt: skip
-    return SceneBuilder(Describer(DescriberConfig(), LABELS, 8), beliefs).build(focus)
+    nothing = NewLabels((), np.zeros((0, count)), (), np.zeros((0, count)))
+    return build_graph(Choices.of(LABELS, chances), focus, new or nothing, texts)
 
 
 def test_one_box_with_attributes_judged_against_their_own_kind():

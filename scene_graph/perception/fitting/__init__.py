@@ -1,0 +1,1 @@
+"""Fitting the describer to true graphs and their photos."""
