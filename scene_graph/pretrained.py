@@ -2,9 +2,10 @@
 
 import io
 import json
-import sys
+import logging
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -16,6 +17,17 @@ from reasoning.cache import cached
 from reasoning.errors import ModelError
 from reasoning.progress import fingerprint
 
+log = logging.getLogger(__name__)
+
+# The commits that the shipped weights were fitted to, or that the tests run.
+REVISIONS = {
+    "Salesforce/blip-vqa-base": "787b3d35d57e49572baabd22884b3d5a05acf072",
+    "google/owlvit-base-patch32": "cbc355fb364588351c5d51c7f74465e8e7ec6f72",
+    "google/siglip-base-patch16-224": "7fd15f0689c79d79e38b1c2e2e2370a7bf2761ed",
+    "sentence-transformers/all-MiniLM-L6-v2": "1110a243fdf4706b3f48f1d95db1a4f5529b4d41",
+}
+_WEIGHTS = "model.safetensors"
+
 
 class Pretrained(NamedTuple):
     """A transformers model. Only `model`, `tokenizer` and `part` import that library."""
@@ -24,22 +36,28 @@ class Pretrained(NamedTuple):
     name: str  # on the hub, or a folder
     option: str  # how the user names a local folder instead
 
-    def model(self, **settings: Any) -> Any:
+    def model(self, dtype: torch.dtype = torch.float32, **settings: Any) -> Any:
         import transformers
 
         config = self.part("AutoConfig")
-        if type(config) not in getattr(transformers, self.loader)._model_mapping:
+        loader = getattr(transformers, self.loader)
+        fitting = loader._model_mapping if self.loader.startswith("Auto") else [loader.config_class]
+        if type(config) not in fitting:
             raise ModelError(
                 f"{self.option} {self.name}: a {config.model_type} model does not fit here"
             )
         model, report = self.part(
-            self.loader, output_loading_info=True, ignore_mismatched_sizes=True, **settings
+            self.loader,
+            output_loading_info=True,
+            ignore_mismatched_sizes=True,
+            dtype=dtype,
+            **settings,
         )
         # transformers would fill the gaps with random numbers. A text model's pooler is never used.
         if report["mismatched_keys"] or any("pooler" not in key for key in report["missing_keys"]):
             kind = type(model).__name__
             raise ModelError(f"{self.option} {self.name}: its weights are not those of {kind}")
-        return model.float().requires_grad_(False)
+        return model.requires_grad_(False)
 
     def tokenizer(self) -> str:
         """As JSON for the `tokenizers` library, without padding or truncation."""
@@ -73,8 +91,8 @@ class Pretrained(NamedTuple):
         """Something that changes whenever the model's files do. It downloads them if need be."""
         if Path(self.name).is_dir():
             return str(Path(self.name).resolve()), fingerprint(sorted(Path(self.name).iterdir()))
-        if self._folder() is None:
-            self.model()
+        if not (folder := self._folder()) or not any(folder.glob("*.safetensors")):
+            self.model(torch.bfloat16)
         return str(self._folder())  # which is named after the commit
 
     def _folder(self) -> Path | None:
@@ -85,7 +103,8 @@ class Pretrained(NamedTuple):
         # The hub's documented layout. Its own look-up would import an HTTP client.
         repository = Path(HF_HUB_CACHE, f"models--{self.name.replace('/', '--')}")
         with suppress(OSError):
-            return repository / "snapshots" / (repository / "refs" / "main").read_text().strip()
+            commit = REVISIONS.get(self.name) or (repository / "refs" / "main").read_text().strip()
+            return repository / "snapshots" / commit
         return None
 
 
@@ -98,8 +117,7 @@ def cached_vectors(key: object, embed: Callable[[], Tensor]) -> Tensor:
 
 
 def _load(load: Callable[..., Any], name: str, option: str, **settings: Any) -> Any:
-    from huggingface_hub import get_hf_file_metadata, hf_hub_url
-
+    revision = settings["revision"] = REVISIONS.get(name)
     # The cache comes first, so that a cached model never waits for the network.
     try:
         with _quiet(show_progress=False), suppress(OSError, ValueError):
@@ -109,15 +127,30 @@ def _load(load: Callable[..., Any], name: str, option: str, **settings: Any) -> 
     if Path(name).is_absolute() or Path(name).exists():
         raise ModelError(f"{option} {name}: not a folder with all of a model's files")
     try:
-        with _quiet(show_progress=sys.stderr.isatty()):
-            # This fails at once when offline, where a download would retry for a minute.
-            get_hf_file_metadata(hf_hub_url(name, "config.json"))
+        _announce(name, revision)
+        with _quiet(show_progress=True):
             return load(name, **settings)
     except Exception as error:  # the hub, its HTTP client and transformers each raise their own
+        pinned = f" --revision {revision}" if revision else ""
         raise ModelError(
             f"cannot download the model {name!r}; on a connected machine run "
-            f"`hf download {name} --local-dir FOLDER`, then pass {option} FOLDER"
+            f"`hf download {name}{pinned} --local-dir FOLDER`, then pass {option} FOLDER"
         ) from error
+
+
+@cache
+def _announce(name: str, revision: str | None) -> None:
+    """Say what is coming. Offline this fails at once, where a download would retry for a minute."""
+    from huggingface_hub import get_hf_file_metadata, hf_hub_url, try_to_load_from_cache
+    from huggingface_hub.errors import EntryNotFoundError
+
+    if isinstance(try_to_load_from_cache(name, _WEIGHTS, revision=revision), str):
+        get_hf_file_metadata(hf_hub_url(name, "config.json", revision=revision))
+        return
+    size = None
+    with suppress(EntryNotFoundError):  # a large model comes in several files
+        size = get_hf_file_metadata(hf_hub_url(name, _WEIGHTS, revision=revision)).size
+    log.warning("downloading %s%s, once", name, f" ({size / 1e6:,.0f} MB)" if size else "")
 
 
 @contextmanager
