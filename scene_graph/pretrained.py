@@ -21,6 +21,7 @@ log = logging.getLogger(__name__)
 
 # The commits that the shipped weights were fitted to, or that the tests run.
 REVISIONS = {
+    "HuggingFaceTB/SmolVLM2-500M-Video-Instruct": "4cde9d208e19519c36917aa170fffc7e381aa0ad",
     "Salesforce/blip-vqa-base": "787b3d35d57e49572baabd22884b3d5a05acf072",
     "google/owlvit-base-patch32": "cbc355fb364588351c5d51c7f74465e8e7ec6f72",
     "google/siglip-base-patch16-224": "7fd15f0689c79d79e38b1c2e2e2370a7bf2761ed",
