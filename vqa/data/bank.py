@@ -69,15 +69,16 @@ class QuestionBank:
     def _add(self, file: Path) -> None:
         questions = tqdm(read_questions(file), file.name, unit="", delay=2, disable=None)
         rows = (
-            (*plain, _packed(entailed or None), _packed(regions))
-            for *plain, entailed, regions in questions
+            (*plain, _packed(answers or None), _packed(entailed or None), _packed(regions))
+            for *plain, answers, entailed, regions in questions
         )
         self.insert("questions", rows, len(Question._fields), unique_in=file)
 
 
 def question_from(row: tuple) -> Question:
-    *plain, entailed, regions = row
+    *plain, answers, entailed, regions = row
     return Question(*plain)._replace(
+        answers=tuple(json.loads(answers)) if answers else (),
         entailed=tuple(json.loads(entailed)) if entailed else (),
         regions=tuple(json.loads(regions)) if regions else None,
     )

@@ -23,6 +23,9 @@ class Question(NamedTuple):
     detailed: str | None = None
     group: str | None = None  # questions with answers of one sort
     steps: int | None = None  # of its program
+    type: str | None = None  # outside GQA, such as "yes/no"
+    source: str | None = None  # the data set that it comes from
+    answers: tuple[str, ...] = ()  # where several people gave one
     entailed: tuple[str, ...] = ()  # other questions whose answers follow from this one's
     regions: tuple[str, ...] | None = None  # the objects that it and its full answer mention
 
@@ -54,6 +57,7 @@ def read_questions(path: Path) -> Iterator[Question]:
 def _parse(question_id: str, record: dict[str, Any]) -> Question:
     types, program = record.get("types") or {}, record.get("semantic")
     steps = regions = None
+    answers = _answers(record.get("answers") or [])
     if isinstance(program, list) and program:
         texts = (f"{step['operation']}: {step['argument']}" for step in program)
         steps = sum(not any(word in text for word in _NOT_STEPS) for text in texts)
@@ -64,16 +68,26 @@ def _parse(question_id: str, record: dict[str, Any]) -> Question:
         id=question_id,
         image_id=str(record["imageId"]),
         text=_text(record["question"]) or "",
-        answer=_text(record.get("answer")),
+        answer=_text(record.get("answer", max(answers, key=answers.count, default=None))),
         is_balanced=record.get("isBalanced") not in (False, "false", "False"),
         structural=_text(types.get("structural")),
         semantic=_text(types.get("semantic")),
         detailed=_text(types.get("detailed")),
         group=_text((record.get("groups") or {}).get("global")),
         steps=steps,
+        type=_text(record.get("type")),
+        source=_text(record.get("source")),
+        answers=answers,
         entailed=tuple(key for key in map(str, record.get("entailed") or ()) if key != question_id),
         regions=regions,
     )
+
+
+def _answers(listed: Any) -> tuple[str, ...]:
+    """Texts, or VQA's own records with an "answer" each."""
+    if not isinstance(listed, list):
+        raise TypeError(f"answers is a list, not {listed!r:.40}")
+    return tuple(_text(a["answer"] if isinstance(a, dict) else a) or "" for a in listed)
 
 
 def _text(value: Any) -> str | None:

@@ -58,6 +58,9 @@ class Ontology:
     def is_a(self, name: str, category: str) -> bool:
         return category in self.categories.get(name, ())
 
+    def is_person(self, name: str) -> bool:
+        return name in ("person", "people") or name in GENDERS or self.is_a(name, "person")
+
     def is_place(self, name: str) -> bool:
         return self.is_a(name, "place") or self.is_a(name, "room")
 

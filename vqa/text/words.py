@@ -49,6 +49,11 @@ def question_words(question: str) -> Words:
     return words
 
 
+def as_sentence(words: Words) -> str:
+    """For a model that reads running text."""
+    return re.sub(r" (s|(?<=n )t|re)\b", r"'\1", " ".join(words)) + "?"
+
+
 def short_answer(label: str) -> str:
     return SHORT_ANSWERS.get(label, label)
 

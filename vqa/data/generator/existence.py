@@ -100,6 +100,12 @@ def exists_with_attribute(speaker: Speaker) -> Generated:
     return Generated(question, yes_no(is_true), kind, walks)
 
 
+def count_everything(speaker: Speaker) -> Generated:
+    need(len(speaker.things) <= MAX_COUNT)
+    question = f"How many [objects|things|items] [are there {HERE}|are in [the|this] {PICTURE}|[can|do] you see {HERE}]"
+    return Generated(question, str(len(speaker.things)), Kind.COUNT, ((speaker.stop(None),),))
+
+
 def count(speaker: Speaker) -> Generated:
     thing = speaker.thing(lambda t: not speaker.number(t.name))
     noun = speaker.absent_name() if speaker.chance(0.06) else thing.name

@@ -41,6 +41,7 @@ FAMILIES: dict[Family, float] = {
     existence.two_exist: 4,
     existence.exists_with_attribute: 5,
     existence.count: 2.5,
+    existence.count_everything: 0.3,
     naming.name_in_category: 2.5,
     naming.name_by_attribute: 5,
     naming.main_subject: 0.4,
