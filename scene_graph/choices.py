@@ -106,7 +106,7 @@ class AttributeChooser:
         """Objects, their attributes, and the confidences. New activities follow the known ones."""
         keep, unsaid = self._usual[kept], _UNREMARKED if focus.is_overview else _NO_SUCH_KIND
         unclaimed = np.full(keep.shape[-1], unsaid, np.float32)
-        keep[:, list(focus.attributes)] = True
+        keep[:, [*focus.attributes, *focus.suggested]] = True
         unclaimed[list(focus.attributes)] = _NO_SUCH_KIND_IN_FOCUS
         for kind in focus.attribute_kinds:
             unclaimed[self._kinds[kind]] = _NO_SUCH_KIND_IN_FOCUS

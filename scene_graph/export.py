@@ -66,7 +66,7 @@ def as_gqa(scene: Graph) -> dict[str, Any]:
         x0, y0, x1, y1 = map(round, scene.boxes[node].tolist())
         place = {"x": x0, "y": y0, "w": x1 - x0, "h": y1 - y0}
         objects[node] = {"name": scene.name(node), **place, "attributes": [], "relations": []}
-    for _, source, text, target in _sure_statements(scene, keys):
+    for _, source, text, target in sure_statements(scene, keys):
         if target is None:
             objects[source]["attributes"].append(text)
         else:
@@ -77,15 +77,8 @@ def as_gqa(scene: Graph) -> dict[str, Any]:
 def draw_scene(photo: Photo, scene: Graph) -> Image.Image:
     """A few of the surest objects, none on top of another, and the relations between them."""
     assert scene.boxes is not None
-    areas = _areas(scene)
-    worth = scene.label_weight[: len(areas), 0] * areas**0.25
-    sure = [
-        node
-        for node in _sure_objects(scene)
-        if areas[node] > _TINY and worth[node] > _WORTH * worth.max()
-    ]
-    shown = _distinct(scene, sorted(sure, key=lambda node: -worth[node]), _CROWDED)[:_MOST_DRAWN]
-    statements = sorted(_sure_statements(scene, shown), reverse=True, key=lambda s: s.confidence)
+    shown = prominent_objects(scene, _MOST_DRAWN)
+    statements = sorted(sure_statements(scene, shown), reverse=True, key=lambda s: s.confidence)
     boxes = []
     for node in shown:
         attribute = next((s.text for s in statements if (s.source, s.target) == (node, None)), "")
@@ -101,10 +94,20 @@ def draw_scene(photo: Photo, scene: Graph) -> Image.Image:
     return draw(photo, boxes, list(arrows.values())[:_MOST_ARROWS], [])
 
 
+def prominent_objects(scene: Graph, most: int) -> list[int]:
+    """Sure and sizeable ones, none on top of another."""
+    areas, whole = _areas(scene), setting_nodes(scene)
+    worth = scene.label_weight[: len(areas), 0] * areas**0.25
+    worth[whole] = 0
+    sure = [n for n in _sure_objects(scene) if areas[n] > _TINY and worth[n] > _WORTH * worth.max()]
+    nodes = sorted(sure, key=lambda node: -worth[node])
+    return _distinct(scene, nodes, 1 if scene.node_confidence is None else _CROWDED)[:most]
+
+
 def _setting(scene: Graph, whole: list[int]) -> dict[str, str]:
     """GQA's fields for the whole scene."""
     fields: dict[str, str] = {}
-    for statement in sorted(_sure_statements(scene, whole)):
+    for statement in sorted(sure_statements(scene, whole)):
         kind = LOCATION if statement.text in LOCATIONS else WEATHER
         fields[kind] = statement.text
     return fields
@@ -136,7 +139,7 @@ def _areas(scene: Graph) -> np.ndarray:
     return (boxes[:, 2:] - boxes[:, :2]).prod(axis=1)
 
 
-def _sure_statements(scene: Graph, nodes: Iterable[int]) -> list[Statement]:
+def sure_statements(scene: Graph, nodes: Iterable[int]) -> list[Statement]:
     objects, kept, statements = count_objects(scene), set(nodes), []
     edges = (*scene.edge_index.tolist(), scene.edge_type.tolist(), scene.edge_weight.tolist())
     for source, target, kind, confidence in zip(*edges, strict=True):

@@ -11,6 +11,7 @@ class Focus(NamedTuple):
     attributes: tuple[int, ...] = ()
     attribute_kinds: tuple[str, ...] = ()
     relations: tuple[int, ...] = ()
+    suggested: tuple[int, ...] = ()  # attributes that may be the answer
     new_names: tuple[str, ...] = ()  # which perception never learned
     new_activities: tuple[str, ...] = ()  # likewise
     places: tuple[str, ...] = ()  # that the whole scene may be

@@ -44,6 +44,17 @@ class Overrider:
     def export(self, corrections: Sequence[Correction]) -> dict:
         return corrected(self._record, corrections, self._clash)
 
+    def touched_labels(self, corrections: Sequence[Correction]) -> frozenset[str]:
+        """The names and attributes of the corrected objects, before and after."""
+        keys = {key for correction in corrections for key in (correction.object, correction.target)}
+        records = self._shown, self.export(corrections)["objects"]
+        names = {
+            item["name"] for objects in records for key, item in objects.items() if key in keys
+        }
+        return frozenset(
+            names | {tidy_label(c.label) for c in corrections if "attribute" in c.action}
+        )
+
     def apply(self, scene: Graph, corrections: Sequence[Correction]) -> Graph:
         """Each question's graph holds other boxes, so an object is found again by its box."""
         if not corrections:

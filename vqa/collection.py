@@ -53,7 +53,7 @@ class Collection:
                 continue
             try:
                 photo = load_photo(path)
-                regions = self._saved(key) or self._pipeline.photos.detect(photo)
+                regions = self._saved(key) or self._pipeline.evidence.graphs.detect(photo)
             except ModelError:
                 raise
             except InputError as error:

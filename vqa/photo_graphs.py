@@ -3,8 +3,9 @@
 import hashlib
 import os
 from collections import OrderedDict
-from collections.abc import Callable
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cache
 from pathlib import Path
 
 import numpy as np
@@ -17,8 +18,10 @@ from scene_graph.boxes import box_iou
 from scene_graph.build import build_graph
 from scene_graph.choices import Choices
 from scene_graph.perception.interface import Perception
+from scene_graph.perception.text_reader import read_text
 from scene_graph.photo import Photo, PhotoSource, load_photo
 from scene_graph.regions import NameList, Regions
+from scene_graph.text import Text
 from vqa.agent.checkpoint import Model
 from vqa.text.mentions import Mentions
 from vqa.text.words import Words, stems
@@ -32,6 +35,8 @@ class Perceived:
 
     regions: Regions
     choices: Choices
+    read: Callable[[], list[Text]]  # its text, which is read once and only when it is needed
+    affirmed: dict[str, float] = field(default_factory=dict)  # the VLM's chance of yes, by question
 
 
 class PhotoGraphs:
@@ -42,7 +47,7 @@ class PhotoGraphs:
         labels, agent = perception.labels, model.agent
         synonyms = (text for group in agent.ontology.synonyms.values() for text in group)
         known = model.known_words.union(*(stems(text) for text in synonyms if " " not in text))
-        self._mentions = Mentions(labels, agent.matcher, known)
+        self.mentions = Mentions(labels, agent.matcher, known)
         self._recent: OrderedDict[tuple, Perceived] = OrderedDict()
         agent.encoder.preload([*labels.names, *labels.attributes, *labels.relations])
 
@@ -63,13 +68,20 @@ class PhotoGraphs:
         return self._remembered((pixels, photo.image.size, photo.size, photo.name), lambda: photo)
 
     def graph(
-        self, photo: Perceived, words: Words, correct: Callable[[Graph], Graph] | None = None
+        self,
+        photo: Perceived,
+        words: Words,
+        answers: Iterable[str] = (),
+        texts: Sequence[Text] = (),
+        correct: Callable[[Graph], Graph] | None = None,
     ) -> Graph:
-        """With the question's words in focus; with none, what a person would remark on."""
+        """With a question's words and a VLM's answers in focus; without words, an overview."""
         chances = photo.choices.chances
-        focus = self._mentions.focus(words, tuple(chances.more_names))
+        focus = self.mentions.with_answers(
+            self.mentions.focus(words, tuple(chances.more_names)), answers
+        )
         new = self._perception.classify_new(chances, focus.new_names, focus.new_activities)
-        return build_graph(photo.choices, focus, new, (), correct)
+        return build_graph(photo.choices, focus, new, texts, correct)
 
     def look_closer(self, photo: Perceived, boxes: np.ndarray) -> Perceived:
         """After a slower look at a few of its boxes, which are given as fractions."""
@@ -84,7 +96,8 @@ class PhotoGraphs:
         if self._name_list.names:
             regions = replace(regions, name_list=self._name_list)
         chances = self._perception.classify(regions)
-        return Perceived(regions, Choices.of(self._perception.labels, chances))
+        read = cache(lambda: read_text(regions.jpeg) if regions.jpeg else [])
+        return Perceived(regions, Choices.of(self._perception.labels, chances), read)
 
     def _remembered(self, key: tuple, photo: Callable[[], Photo]) -> Perceived:
         if key not in self._recent:

@@ -3,9 +3,8 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable, Iterator, Sequence
-from functools import cached_property
-from itertools import repeat
+from collections.abc import Iterator, Sequence
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
@@ -16,22 +15,24 @@ from reasoning.devices import choose_device
 from reasoning.errors import InputError, ModelError, checked_top_k
 from reasoning.graph import Graph
 from scene_graph.detectors.proposals import Detector
-from scene_graph.perception.loading import PerceptionOptions, load_perception
+from scene_graph.perception.loading import DEFAULT_VLM, PerceptionOptions, load_perception, load_vlm
 from scene_graph.photo import Photo, PhotoSource
 from scene_graph.regions import NameList, Regions
 from scene_graph.scene import without_setting
-from vqa.agent.agent import Pair
+from vqa.agent.case import Case
 from vqa.agent.checkpoint import Model, load_model, model_file
-from vqa.agent.facts import Facts, gather_facts
-from vqa.agent.walker import Ranking
-from vqa.explain.answers import Answer, no_answer, worded_answers
+from vqa.agent.decision import decide
+from vqa.agent.facts import gather_facts
+from vqa.evidence import Corrections, PhotoEvidence, graph_cases
+from vqa.explain.answers import Answer, plain_answer, worded_answers
 from vqa.explain.debate import both_sides
+from vqa.explain.description import describe
 from vqa.photo_graphs import Perceived, PhotoGraphs
+from vqa.text.intents import asks_for_description
 from vqa.text.name_lists import Names, read_names
 from vqa.text.words import Words, question_words
 
 Source = PhotoSource | Regions | Graph
-_MOST_CLOSEUPS, _WORTH_A_LOOK = 4, 0.05  # for a question; the latter is a share of its attention
 
 
 class Pipeline:
@@ -40,6 +41,10 @@ class Pipeline:
     def __init__(self, model: Model, options: PerceptionOptions | None = None) -> None:
         self.model = model
         self._options = options or PerceptionOptions()
+        if self._options.vlm and "vlm" not in model.rerankers:
+            raise ModelError(
+                "--vlm needs a model that has learned how far to trust one; this has not"
+            )
 
     @classmethod
     def from_pretrained(
@@ -52,7 +57,9 @@ class Pipeline:
         detector_classes: Names | None = None,
         labels: Names | None = None,
         only_labels: bool = False,
+        fast: bool = False,
         careful: bool = False,
+        vlm: str | os.PathLike[str] | None = None,
         backbone: str | None = None,
         magnifier: str | None = None,
         encoder: str | None = None,
@@ -60,11 +67,23 @@ class Pipeline:
         """The shipped weights, or a checkpoint. The options are those of `vqa-answer`."""
         if only_labels and labels is None:
             raise InputError("--only-labels needs --labels")
+        if fast and (careful or vlm):
+            raise InputError(
+                "--fast uses the graph alone, so it goes with neither --careful nor --vlm"
+            )
         weights = None if detector_weights is None else Path(detector_weights)
         classes = None if detector_classes is None else read_names(detector_classes)
         listed = () if labels is None else tuple(dict.fromkeys(read_names(labels)))
         options = PerceptionOptions(
-            detector, weights, classes, backbone, NameList(listed, only_labels), careful, magnifier
+            detector,
+            weights,
+            classes,
+            backbone,
+            NameList(listed, only_labels),
+            careful,
+            magnifier,
+            fast,
+            os.fspath(vlm) if vlm else None,
         )
         return cls(load_model(model_file(model), choose_device(device), encoder), options)
 
@@ -82,7 +101,7 @@ class Pipeline:
         questions = [question_words(text) for text in (question if is_many else [question])]  # type: ignore[arg-type]
         is_batch = isinstance(image, (list, tuple)) or getattr(image, "ndim", 0) == 4
         if not is_batch:
-            answers = self._answer(image, questions, top_k, debate)  # type: ignore[arg-type]
+            answers = self.answer(image, questions, top_k, debate)  # type: ignore[arg-type]
             return answers if is_many else answers[0]
 
         images = list(image)  # type: ignore[arg-type]
@@ -92,15 +111,57 @@ class Pipeline:
         for position, source in enumerate(images):
             name = os.fspath(source) if isinstance(source, (str, os.PathLike)) else position
             try:
-                [ranked] = self._answer(
+                [ranked] = self.answer(
                     source, [questions[position if is_many else 0]], top_k, debate
                 )
             except ModelError:
                 raise
             except InputError as error:
-                ranked = [{**no_answer(None), "error": str(error)}]
+                ranked = [{**plain_answer(None), "error": str(error)}]
             results.append([{**answer, "image": name} for answer in ranked])
         return results
+
+    def answer(
+        self, image: Source | Perceived, questions: Sequence[Words], top_k: int,
+        debate: bool = False, corrections: Corrections | None = None,
+    ) -> list[list[Answer]]:  # fmt: skip
+        """The steps of an answer, for any number of questions about one image."""
+        scene = self.perceive(image)  # regions, and the chances of their labels
+        asked = [words for words in dict.fromkeys(questions) if not asks_for_description(words)]
+        cases = self.gather(scene, asked, corrections)  # the VLM's opinion, the text, the graph
+        answers: dict[Words, list[Answer]] = {}
+        for decision in decide(self.model, cases, top_k):  # the walks, weighed with the rest
+            words, ontology = decision.case.words, self.model.agent.ontology
+            answers[words] = worded_answers(decision)  # what each rests on, in words
+            if debate:
+                sides = (
+                    both_sides(decision.ranking, words, ontology) if decision.is_yes_no else None
+                )
+                answers[words][0]["debate"] = sides
+        for words in set(questions) - answers.keys():
+            answers[words] = [self._describe(scene, corrections)]
+            if debate:
+                answers[words][0]["debate"] = None
+        return [answers[words] for words in questions]
+
+    def perceive(self, image: Source | Perceived, remember: bool = True) -> Perceived | Graph:
+        if isinstance(image, Graph | Perceived):
+            return image
+        if not isinstance(image, (str, os.PathLike, Image.Image, np.ndarray, Photo, Regions)):
+            raise InputError(
+                f"an image is a path, PIL image, array or Graph, not {type(image).__name__}"
+            )
+        return self.evidence.graphs.perceive(image, remember)
+
+    def gather(
+        self,
+        scene: Perceived | Graph,
+        questions: Sequence[Words],
+        corrections: Corrections | None = None,
+    ) -> Iterator[Case]:
+        if isinstance(scene, Graph):
+            return graph_cases(self.model.agent, scene, questions)
+        return self.evidence.cases(scene, questions, corrections)
 
     def scene_graph(
         self, image: PhotoSource | Regions, question: str | None = None, setting: bool = False
@@ -109,69 +170,38 @@ class Pipeline:
 
         `setting` keeps the object "scene", which has the location and the weather.
         """
-        scene = next(
-            self.facts(image, [() if question is None else question_words(question)])
-        ).scene
-        return scene if setting or question is not None else without_setting(scene)
-
-    def facts(
-        self, image: Source, questions: Sequence[Words], remember: bool = True
-    ) -> Iterator[Facts]:
-        """What the agent walks on, for each question. A bad image is refused at once."""
-        ontology = self.model.agent.ontology
-        if isinstance(image, Graph):
-            if image.boxes is None or image.canvas is None:
-                raise InputError("a scene graph needs boxes and a canvas")
-            return repeat(gather_facts(image, ontology), len(questions))
-        if not isinstance(image, (str, os.PathLike, Image.Image, np.ndarray, Photo, Regions)):
-            raise InputError(
-                f"an image is a path, PIL image, array or Graph, not {type(image).__name__}"
-            )
-        photo = self.photos.perceive(image, remember)
-        facts = (gather_facts(self.photos.graph(photo, words), ontology) for words in questions)
-        return self._looking_closer(photo, facts, questions) if self._options.is_careful else facts
+        scene = self.perceive(image)
+        if question is not None:
+            return next(self.gather(scene, [question_words(question)])).facts.scene
+        graph = scene if isinstance(scene, Graph) else self.evidence.graphs.graph(scene, ())
+        return graph if setting else without_setting(graph)
 
     @cached_property
-    def photos(self) -> PhotoGraphs:
+    def evidence(self) -> PhotoEvidence:
         """Made on first use, since graphs alone never need it."""
-        if self.model.describer is None:
+        model, options, device = self.model, self._options, self.model.agent.device
+        if model.describer is None:
             raise ModelError(
                 "this model was trained without photos, so it answers on graphs only; "
                 "train it with --images, or with --init from a model that has seen photos"
             )
-        perception = load_perception(self._options, self.model.describer, self.model.agent.device)
-        return PhotoGraphs(self.model, perception, self._options.name_list)
+        perception = load_perception(options, model.describer, device)
+        has_vlm = "vlm" in model.rerankers and not options.is_fast
+        return PhotoEvidence(
+            model.agent,
+            PhotoGraphs(model, perception, options.name_list),
+            load_vlm(options.vlm or DEFAULT_VLM, device) if has_vlm else None,
+            reads_text=bool(model.rerankers),
+            is_careful=options.is_careful,
+        )
 
-    def rank(self, pairs: Iterable[Pair], top_k: int = 1) -> Iterator[Ranking]:
-        for ranking in self.model.agent.walk(pairs, top_k):
-            is_soft = ranking.facts.arena.presence.min() < 1
-            yield (
-                ranking._replace(answers=self.model.calibrator(ranking.answers))
-                if is_soft
-                else ranking
-            )
-
-    def _looking_closer(
-        self, photo: Perceived, facts: Iterator[Facts], questions: Sequence[Words]
-    ) -> Iterator[Facts]:
-        """A first walk shows which boxes each question turns on."""
-        agent = self.model.agent
-        for ranking, words in zip(
-            agent.walk(zip(facts, questions, strict=True)), questions, strict=True
-        ):
-            nodes = np.argsort(-ranking.attention, kind="stable")[:_MOST_CLOSEUPS]
-            boxes = ranking.facts.arena.boxes[nodes[ranking.attention[nodes] >= _WORTH_A_LOOK]]
-            yield gather_facts(
-                self.photos.graph(self.photos.look_closer(photo, boxes), words), agent.ontology
-            )
-
-    def _answer(
-        self, image: Source, questions: Sequence[Words], top_k: int, debate: bool
-    ) -> list[list[Answer]]:
-        agent, results = self.model.agent, []
-        pairs = zip(self.facts(image, questions), questions, strict=True)
-        for ranking, words in zip(self.rank(pairs, top_k), questions, strict=True):
-            results.append(answers := worded_answers(ranking, words))
-            if debate:
-                answers[0]["debate"] = both_sides(ranking, words, agent.ontology)
-        return results
+    def _describe(self, scene: Perceived | Graph, corrections: Corrections | None) -> Answer:
+        ontology = self.model.agent.ontology
+        if isinstance(scene, Graph):
+            return describe(next(graph_cases(self.model.agent, scene, [()])).facts, ontology)
+        graph = self.evidence.graphs.graph(
+            scene, (), correct=corrections.apply if corrections else None
+        )
+        vlm, jpeg = None if corrections else self.evidence.vlm, scene.regions.jpeg
+        ask = partial(vlm.ask, jpeg) if vlm and jpeg else None
+        return describe(gather_facts(graph, ontology), ontology, ask)

@@ -12,7 +12,10 @@ from scene_graph.detectors.closed_set import ClosedSetDetector
 from scene_graph.detectors.detectron import CONFIG_SUFFIXES, Detectron2Detector
 from scene_graph.detectors.gqa_objects import INFO_FILE, GqaObjects
 from scene_graph.detectors.proposals import Detector
+from scene_graph.opinion import Vlm
 from scene_graph.perception.backbone import MODEL_TYPES, Backbone
+from scene_graph.perception.blip import Blip
+from scene_graph.perception.chat_vlm import ChatVlm
 from scene_graph.perception.closeups import CropEncoder
 from scene_graph.perception.describer import Describer
 from scene_graph.perception.interface import Perception
@@ -20,6 +23,8 @@ from scene_graph.perception.open_vocabulary import OpenVocabularyDetector
 from scene_graph.perception.owl import OwlPerception
 from scene_graph.pretrained import Pretrained
 from scene_graph.regions import NameList
+
+DEFAULT_VLM = "Salesforce/blip-vqa-base"
 
 
 class PerceptionOptions(NamedTuple):
@@ -30,6 +35,8 @@ class PerceptionOptions(NamedTuple):
     name_list: NameList = NameList()
     is_careful: bool = False
     magnifier: str | None = None  # a local copy of the checkpoint's crop encoder
+    is_fast: bool = False  # without a VLM
+    vlm: str | None = None  # in place of the default one
 
 
 def load_perception(
@@ -42,6 +49,11 @@ def load_perception(
     if options.is_careful:
         crop_encoder = _load_crop_encoder(options.magnifier, describer, device)
     return OwlPerception(describer, backbone, detector, crop_encoder)
+
+
+def load_vlm(name: str, device: torch.device) -> Vlm:
+    source = Pretrained("AutoModel", name, "--vlm")
+    return (Blip if name == DEFAULT_VLM or source.model_type() == "blip" else ChatVlm)(name, device)
 
 
 def _load_crop_encoder(name: str | None, describer: Describer, device: torch.device) -> CropEncoder:

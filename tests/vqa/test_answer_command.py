@@ -57,7 +57,7 @@ def test_explain_top_k_and_json(run, examples):
 
 
 def test_a_guess_is_flagged(run, examples):
-    code, out, err = run(examples / "court.json", "What color is the dog?")
+    code, out, err = run(examples / "court.json", "Why is the man smiling?")
     assert (code, out.count("\n")) == (0, 1)
     assert "is a guess (confidence 0." in err
 

@@ -112,14 +112,31 @@ def test_the_answer_is_the_label_at_the_end_even_if_never_seen(pipeline, court):
 @pytest.mark.parametrize(
     "question",
     [
-        "What color is the dog?",
-        "What is the cat eating?",
         "Why is the man smiling?",
         "What is written on the shirt?",
     ],
 )
 def test_what_the_graph_cannot_answer_has_low_confidence(pipeline, court, question):
     assert best(pipeline, court, question)["score"] < 0.25
+
+
+@pytest.mark.parametrize(
+    ("question", "answer"),
+    [
+        ("What color is the dog?", "there is no dog"),
+        ("What are the cats eating?", "there are no cats"),
+        ("What is next to the red bus?", "there is no bus"),
+    ],
+)
+def test_a_thing_that_is_not_there_is_denied(pipeline, court, question, answer):
+    [denial] = pipeline(court, question)
+    assert (denial["answer"], denial["basis"], denial["paths"]) == (answer, "absence", [])
+    assert denial["label"] != answer
+
+
+def test_a_description_says_what_the_graph_holds(pipeline, court):
+    text = best(pipeline, court, "Describe this photo.")["answer"]
+    assert "a red bench" in text and "The man is holding the racket." in text
 
 
 def test_typing_does_not_matter(pipeline, court):
@@ -150,7 +167,11 @@ def test_a_large_count(pipeline):
 def test_an_empty_graph(pipeline):
     empty = parse_graph({"width": 1, "height": 1, "objects": {}})
     questions = ["Is there a dog?", "What is on the table?", "How many dogs are there?"]
-    assert [ranked[0]["answer"] for ranked in pipeline(empty, questions)] == ["no", "unknown", "0"]
+    assert [ranked[0]["answer"] for ranked in pipeline(empty, questions)] == [
+        "no",
+        "there is no table",
+        "0",
+    ]
 
 
 @pytest.mark.parametrize(

@@ -129,7 +129,11 @@ def test_careful_looks_closer_at_the_few_boxes_asked_about(pipeline, examples):
     questions = ["What is the spoon made of?", "What color is the plate?"]
     alone = best(careful, photo, questions[0])
     assert (
-        1 <= careful.photos.perceive(photo).choices.chances.state.closeup.cache_info().currsize <= 4
+        1
+        <= careful.evidence.graphs.perceive(photo)
+        .choices.chances.state.closeup.cache_info()
+        .currsize
+        <= 4
     )
     assert (
         alone["answer"] == "metal"

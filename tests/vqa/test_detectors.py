@@ -80,7 +80,9 @@ def test_owlv2_boxes_are_taken_off_its_padded_square(using, pipeline, tmp_path):
     AutoTokenizer.from_pretrained(pipeline.model.describer.config.detector).save_pretrained(
         tmp_path
     )
-    boxes = using(tmp_path).photos.perceive(Image.new("RGB", (400, 200))).choices.chances.boxes
+    boxes = (
+        using(tmp_path).evidence.graphs.perceive(Image.new("RGB", (400, 200))).choices.chances.boxes
+    )
     assert (boxes * torch.tensor([400, 200] * 2) - torch.tensor([50, 50, 150, 150])).abs().amax(
         1
     ).min() < 1

@@ -13,7 +13,9 @@ LABELS = Labels(
     relations=["on", "sitting on", "of"],
     attribute_kinds={"shape": ["round", "square"]},
 )
-KNOWN = stems("animal hot tail largest object room shape shown sitting long which is the what it in are on s")
+KNOWN = stems(
+    "animal hot tail largest object room shape shown sitting long which is the what it in are on s"
+)
 ONTOLOGY = Ontology(names=LABELS.names, categories={"cat": ["animal"], "dog": ["animal"]})
 
 

@@ -227,9 +227,9 @@ def test_too_many_pixels(client):
 
 def test_a_photo_is_seen_once_and_few_are_kept(pipeline, monkeypatch):
     monkeypatch.setattr(album, "MAX_PHOTOS", 2)
-    looks, look = [], pipeline.photos.perceive
+    looks, look = [], pipeline.evidence.graphs.perceive
     monkeypatch.setattr(
-        pipeline.photos, "perceive", lambda *a, **k: looks.append(1) or look(*a, **k)
+        pipeline.evidence.graphs, "perceive", lambda *a, **k: looks.append(1) or look(*a, **k)
     )
     client = connect(make_app(pipeline))
     ids = [

@@ -21,6 +21,7 @@ from vqa.agent.walker import Ranking, Walker
 from vqa.text.encoder import EncoderConfig, TextEncoder
 from vqa.text.matching import Match, Matcher
 from vqa.text.ontology import Ontology
+from vqa.text.premises import PremiseFinder
 from vqa.text.words import Words
 
 MATCH_FEATURES = len(Match) + 1  # and the similarity of embeddings
@@ -51,7 +52,7 @@ class Agent:
         walker, policy = _WALKERS[config.walker.policy]
         network = policy(config.walker, self.encoder.width, NODE_FEATURES, MATCH_FEATURES)
         self.walker: Walker = walker(network.to(device).eval())
-        self.matcher = Matcher(ontology)
+        self.matcher, self.premise_finder = Matcher(ontology), PremiseFinder(ontology)
 
     def walk(self, pairs: Iterable[Pair], top_k: int = 1) -> Iterator[Ranking]:
         """The best answers for each pair, in order."""

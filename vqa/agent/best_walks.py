@@ -41,6 +41,7 @@ class ScoredWalks:
         arena, first = self._facts.arena, self.tracers[0]
         _, target, label, _ = arena.actions
         if answer.kind <= Kind.EDGE:
+            assert answer.outcome is not None
             read = arena.top_label[target] if answer.kind == Kind.END else label
             return [(first, read == answer.outcome - FIRST_LABEL)]
         if answer.kind == Kind.COUNT:

@@ -20,10 +20,9 @@ class Calibrator(nn.Module):
         super().__init__()
         self.register_buffer("table", torch.tensor([[1.0, 0.0]] * _FAMILIES))
 
-    def fit(self, results: Iterable[tuple[Candidate, bool]]) -> None:
-        """From best answers on held-out photos, and whether each was right."""
-        rows = [(best.kind.family, best.chance, is_right) for best, is_right in results]
-        families, chances, is_right = torch.tensor(rows, dtype=torch.float32).view(-1, 3).T
+    def fit(self, results: Iterable[tuple[int, float, float]]) -> None:
+        """From the family, the chance and the credit of best answers on held-out photos."""
+        families, chances, is_right = torch.tensor(list(results), dtype=torch.float32).view(-1, 3).T
         for family in range(_FAMILIES):
             is_own = families == family
             self.table[family] = platt_scaling(chances[is_own], is_right[is_own])

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import torch
 
-from reasoning.errors import InputError
+from reasoning.errors import InputError, ModelError
 from reasoning.training.checkpoint import (
     MODEL_FILE,
     Checkpoint,
@@ -21,10 +21,13 @@ from scene_graph.perception.interface import Labels
 from vqa.agent.agent import Agent, AgentConfig
 from vqa.agent.calibration import Calibrator
 from vqa.agent.migration import load_weights, migrated
+from vqa.agent.reranker import Reranker
+from vqa.text.encoder import EncoderConfig
 from vqa.text.ontology import Ontology
 
 SHIPPED = Path(__file__).parents[1] / "weights"
 _KIND = "VQA model"
+_PROBE = "encoder.probe"
 
 
 @dataclass(frozen=True)
@@ -34,7 +37,8 @@ class Model:
     trained_images: frozenset[str]
     training: dict  # the settings of the run, for the record
     known_words: frozenset[str] = frozenset()  # stems met in training questions
-    calibrator: Calibrator = field(default_factory=Calibrator)
+    calibrator: Calibrator = field(default_factory=Calibrator)  # of the walk alone
+    rerankers: dict[str, Reranker] = field(default_factory=dict)  # "fast", and "vlm"
 
 
 def model_file(model: str | os.PathLike[str] | None) -> Path:
@@ -45,7 +49,11 @@ def model_file(model: str | os.PathLike[str] | None) -> Path:
 def save_model(model: Model, folder: Path) -> None:
     tensors = with_prefix("policy", model.agent.walker.policy.state_dict())
     tensors |= with_prefix("calibrator", model.calibrator.state_dict())
+    for mode, reranker in model.rerankers.items():
+        tensors |= with_prefix(f"rerankers.{mode}", reranker.state_dict())
+    tensors[_PROBE] = model.agent.encoder.probe()
     description = {
+        "rerankers": sorted(model.rerankers),
         "agent": asdict(model.agent.config),
         "ontology": asdict(model.agent.ontology),
         "trained_images": sorted(model.trained_images),
@@ -69,11 +77,23 @@ def load_model(path: Path, device: torch.device, encoder: str | None = None) -> 
         if encoder is not None:
             config = replace(config, encoder=replace(config.encoder, name=encoder))
         agent = Agent(config, Ontology(**description["ontology"]), device)
+        _check_encoder(agent, checkpoint)
         load_weights(agent.walker.policy, checkpoint, "policy")
         load_weights(calibrator := Calibrator(), checkpoint, "calibrator")
+        rerankers = {
+            mode: Reranker(agent.encoder.width).eval() for mode in description.get("rerankers", ())
+        }
+        for mode, reranker in rerankers.items():
+            load_weights(reranker, checkpoint, f"rerankers.{mode}")
         images, words = (frozenset(description[key]) for key in ("trained_images", "known_words"))
         return Model(
-            agent, _describer(checkpoint), images, description["training"], words, calibrator
+            agent,
+            _describer(checkpoint),
+            images,
+            description["training"],
+            words,
+            calibrator,
+            rerankers,
         )
     except (KeyError, TypeError, RuntimeError) as error:
         raise InputError(
@@ -93,6 +113,20 @@ def load_ontology(path: Path) -> Ontology:
 
 def load_trained_images(path: Path) -> set[str]:
     return set(load_checkpoint(path, _KIND).description["trained_images"])
+
+
+def _check_encoder(agent: Agent, checkpoint: Checkpoint) -> None:
+    """Another text model of the same width would load, and give wrong answers with confidence."""
+    fitted_to = checkpoint.description["agent"]["encoder"]["name"]
+    stored = checkpoint.tensors.get(_PROBE)
+    if stored is None and fitted_to == EncoderConfig().name != agent.config.encoder.name:
+        stored = load_checkpoint(SHIPPED, _KIND).tensors[_PROBE]  # formats 1 to 3 kept none
+    probe = agent.encoder.probe()
+    if stored is not None and (stored.shape != probe.shape or stored.float() @ probe < 0.999):
+        raise ModelError(
+            f"--encoder {agent.config.encoder.name}: not the model that the weights were "
+            f"fitted to, which is {fitted_to}"
+        )
 
 
 def _describer(checkpoint: Checkpoint) -> Describer | None:

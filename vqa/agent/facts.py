@@ -12,6 +12,7 @@ import numpy as np
 from reasoning.graph import NO_LABEL, Graph, Vocabulary
 from reasoning.walk.environment import Arena, build_arena
 from reasoning.walk.readout import MAX_COUNT
+from scene_graph.perception.interface import ACTIVITY
 from scene_graph.scene import LOCATIONS, append_values, count_objects, relative_boxes
 from vqa.agent.implications import SUGGESTS, implications
 from vqa.text.ontology import Ontology
@@ -65,6 +66,8 @@ def attribute_edge(attribute: str, ontology: Ontology) -> str:
     if attribute in LOCATIONS:
         return SUGGESTS
     kind = ontology.kinds(attribute)[0]
+    if not kind and attribute not in ontology.counts and attribute.split()[0].endswith("ing"):
+        return ACTIVITY
     return kind if kind and not kind.isdigit() else "attribute"
 
 

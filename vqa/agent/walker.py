@@ -21,7 +21,7 @@ class Candidate(NamedTuple):
     text: str
     chance: float
     kind: Kind
-    outcome: int
+    outcome: int | None  # None if no walk of the agent's gives it
 
 
 class Support(NamedTuple):

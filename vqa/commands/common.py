@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from vqa.pipeline import Pipeline
 
 _PIPELINE_OPTIONS = (
-    "detector detector_weights detector_classes labels only_labels careful "
+    "detector detector_weights detector_classes labels only_labels fast careful vlm "
     "backbone magnifier encoder"
 ).split()
 
@@ -39,6 +39,12 @@ class Parser(ArgumentParser):
         self.add_pretrained()
         add = self.add_argument_group("seeing").add_argument
         if answers:
+            add("--fast", action="store_true", help="use the graph alone, with no VLM")
+            add(
+                "--vlm",
+                metavar="NAME",
+                help="a vision-language model or its folder (default: BLIP-VQA)",
+            )
             add("--careful", action="store_true", help="look closer at what is asked about; slower")
             add("--magnifier", metavar="DIR", help="a local copy of the model that looks closer")
         add("--labels", metavar="FILE", help="more object names, one on each line")

@@ -23,7 +23,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     parser.add_argument(
         "--debate-model", type=Path, metavar="DIR", help="an r2d2 model to argue with"
     )
-    parser.add_model(answers=False)
+    parser.add_model()
     return run_command(parser, _serve, argv)
 
 

@@ -33,6 +33,9 @@ class SceneGraphVqa(lmms):
         """`options` are those of `Pipeline.from_pretrained`. Batch sizes have no effect."""
         super().__init__()
         self.pipeline = Pipeline.from_pretrained(pretrained, **options)
+        self.device = (
+            self.pipeline.model.agent.device
+        )  # which lmms-eval reads under several processes
 
     def generate_until(self, requests: list[Any]) -> list[str]:
         answers = []

@@ -1,4 +1,4 @@
-"""GQA's metrics, by their official definitions. Matching is exact, and every question counts."""
+"""GQA's metrics, by their official definitions. Every question counts."""
 
 from collections import defaultdict
 from collections.abc import Container, Iterable
@@ -8,12 +8,13 @@ import numpy as np
 
 from reasoning.graph import Graph
 from vqa.data.questions import Question
+from vqa.data.scoring import credit
 from vqa.evaluation.formats import Choices
-from vqa.evaluation.sheet import AnswerSheet, Cells
+from vqa.evaluation.sheet import AnswerSheet, Cells, Prediction
 from vqa.evaluation.tallies import CalibrationError, Distribution, Mean
 
 SCORED = "is_balanced AND answer IS NOT NULL"
-BREAKDOWNS = ("structural", "semantic", "steps", "words")
+BREAKDOWNS = ("type", "basis", "structural", "semantic", "steps", "words")
 _PARTS = ("binary", "open", "seen", "unseen", "where_reachable")
 _IN_COMMON = ("color", "material", "shape")
 
@@ -35,22 +36,22 @@ def score(
     breakdowns: dict[str, dict[Any, Mean]] = {name: defaultdict(Mean) for name in BREAKDOWNS}
     for question, prediction in sheet.rows(SCORED):
         text = prediction.text if prediction else ""
-        is_right = bool(text) and text == question.answer
-        overall.add(is_right)
-        for name, key in zip(BREAKDOWNS, _breakdown_keys(question), strict=True):
+        earned = credit(text, question.answer, question.answers)
+        overall.add(earned)
+        for name, key in zip(BREAKDOWNS, _breakdown_keys(question, prediction), strict=True):
             if key is not None:
-                breakdowns[name][key].add(is_right)
+                breakdowns[name][key].add(earned)
         if question.structural is not None:
-            parts["open" if question.structural == "query" else "binary"].add(is_right)
+            parts["open" if question.structural == "query" else "binary"].add(earned)
         if seen is not None:  # so these are the agent's own answers
-            parts["seen" if question.image_id in seen else "unseen"].add(is_right)
+            parts["seen" if question.image_id in seen else "unseen"].add(earned)
             reachable.add(is_reachable := bool(prediction and prediction.is_reachable))
             if is_reachable:
-                parts["where_reachable"].add(is_right)
+                parts["where_reachable"].add(earned)
         if question.group is not None:
             distribution.add(question.group, str(question.answer), text)
         if prediction and prediction.confidence is not None:
-            calibration.add(prediction.confidence, is_right)
+            calibration.add(prediction.confidence, earned)
 
     validity, plausibility = _sensible(sheet, choices)
     tallies: dict[str, Mean | Distribution | CalibrationError] = {
@@ -75,8 +76,9 @@ def score(
     }
 
 
-def _breakdown_keys(question: Question) -> tuple[str | None, str | None, int | None, int]:
-    return question.structural, question.semantic, question.steps, len(question.text.split())
+def _breakdown_keys(question: Question, prediction: Prediction | None) -> tuple:
+    basis, words = prediction and prediction.basis, len(question.text.split())
+    return question.type, basis, question.structural, question.semantic, question.steps, words
 
 
 def _unanswered(sheet: AnswerSheet) -> int:

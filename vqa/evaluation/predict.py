@@ -8,10 +8,12 @@ from itertools import tee
 import numpy as np
 
 from reasoning.errors import InputError, ModelError
-from vqa.agent.agent import Pair
+from vqa.agent.case import Case
+from vqa.agent.decision import decide
 from vqa.agent.walker import Ranking
 from vqa.data.questions import Question
 from vqa.evaluation.sheet import Cells, Prediction
+from vqa.explain.answers import worded_answers
 from vqa.pipeline import Pipeline, Source
 from vqa.text.words import question_words
 
@@ -24,14 +26,18 @@ Work = Iterable[tuple[Source, Sequence[Question]]]
 def predict(pipeline: Pipeline, work: Work) -> Iterator[Prediction]:
     """A question that cannot be put is reported, and left out."""
     for_marking, for_agent = tee(_put(pipeline, work))
-    results = pipeline.rank(pair for _, pair in for_agent)
-    for ranking, (question, _) in zip(results, for_marking, strict=True):
+    for decision, (question, _) in zip(
+        decide(pipeline.model, (c for _, c in for_agent)), for_marking, strict=True
+    ):
+        case = decision.case
         yield Prediction(
             question.id,
-            ranking.best_text,
-            confidence=ranking.answers[0].chance if ranking.answers else 0.0,
-            is_reachable=question.answer in ranking.facts.outcome_texts,
-            attention=None if question.regions is None else _cells(ranking),
+            decision.label,
+            confidence=decision.confidence,
+            is_reachable=question.answer
+            in (*case.facts.outcome_texts, *(t.text.lower() for t in case.texts)),
+            basis=worded_answers(decision)[0]["basis"] if case.is_photo else None,
+            attention=None if question.regions is None else _cells(decision.ranking),
         )
 
 
@@ -42,7 +48,7 @@ def shuffled(image_ids: Sequence[str], seed: int = 0) -> dict[str, str]:
     return dict(zip(order[1:] + order[:1], order, strict=True))
 
 
-def _put(pipeline: Pipeline, work: Work) -> Iterator[tuple[Question, Pair]]:
+def _put(pipeline: Pipeline, work: Work) -> Iterator[tuple[Question, Case]]:
     for image, questions in work:
         asked = {}
         for question in questions:
@@ -53,13 +59,13 @@ def _put(pipeline: Pipeline, work: Work) -> Iterator[tuple[Question, Pair]]:
         if not asked:
             continue
         try:
-            facts = pipeline.facts(image, list(asked.values()), remember=False)
+            cases = pipeline.gather(pipeline.perceive(image, remember=False), list(asked.values()))
         except ModelError:
             raise
         except InputError as error:
             log.warning("%s", error)
             continue
-        yield from zip(asked, zip(facts, asked.values(), strict=True), strict=True)
+        yield from zip(asked, cases, strict=True)
 
 
 def _cells(ranking: Ranking) -> Cells:

@@ -16,6 +16,7 @@ class Prediction(NamedTuple):
     text: str
     confidence: float | None = None
     is_reachable: bool | None = None  # whether any walk gives the true answer
+    basis: str | None = None  # what an answer about a photo rests on
     attention: Cells | None = None
 
 

@@ -9,7 +9,14 @@ _PARTS = {
     "unseen": "images not seen",
     "where_reachable": "answer reachable",
 }
-_BREAKDOWNS = {"structural": "type", "semantic": "about", "steps": "steps", "words": "words"}
+_BREAKDOWNS = {
+    "type": "type",
+    "basis": "rests on",
+    "structural": "type",
+    "semantic": "about",
+    "steps": "steps",
+    "words": "words",
+}
 # Each figure's format, and what it needs.
 _FIGURES = {
     "consistency": (".1%", "every entailed question, as in GQA's *_all_questions"),

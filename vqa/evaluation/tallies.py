@@ -61,10 +61,10 @@ class CalibrationError:
         self.count = 0
         self._gaps = [0.0] * _CALIBRATION_BINS
 
-    def add(self, confidence: float, is_right: bool) -> None:
+    def add(self, confidence: float, earned: float) -> None:
         self.count += 1
         bin_ = min(int(confidence * _CALIBRATION_BINS), _CALIBRATION_BINS - 1)
-        self._gaps[bin_] += confidence - is_right
+        self._gaps[bin_] += confidence - earned
 
     @property
     def figure(self) -> float | None:

@@ -1,14 +1,24 @@
-"""An answer as users get it."""
+"""An answer as users get it, with what it rests on."""
 
-from typing import NotRequired, TypedDict
+import math
+from typing import Literal, NotRequired, TypedDict
 
 from reasoning.walk.readout import Kind
+from vqa.agent.decision import Absence, Decision
+from vqa.agent.features import Option
 from vqa.agent.steps import Step, last_box
-from vqa.agent.walker import NO_ANSWER, Ranking, Support
+from vqa.agent.walker import NO_ANSWER, Support
 from vqa.explain.debate import Debate
-from vqa.explain.explanation import NO_OBJECTS, Path, explain, in_words
+from vqa.explain.explanation import NO_OBJECTS, Path, explain, in_words, path_of
 from vqa.text.whereabouts import asks_where, placing
-from vqa.text.words import Words, short_answer
+from vqa.text.words import Words, short_answer, stems
+
+Basis = Literal["walk", "picture", "absence", "guess"]
+
+WHOLE_PICTURE = "from the whole picture, with no walk"
+# The least chance that the walks must give an answer to have counted toward it, by `Kind.family`.
+_COUNTED = (0.001, 0.1, 0.05)
+_LEAST_FOUND = 0.02  # below this the walks found nothing that the question speaks of
 
 
 class Match(TypedDict):
@@ -17,48 +27,147 @@ class Match(TypedDict):
     walk: str
 
 
+class Disagreement(TypedDict):
+    graph: str
+    vlm: str
+
+
 class Answer(TypedDict):
     answer: str | None  # None only beside an error
     label: str | None  # the same as GQA words it: "table" for "on the table"
     score: float
+    basis: Basis
     walk: str
     paths: list[Path]
     matches: list[Match]  # everything that answers, on the best answer only
+    disagreement: Disagreement | None  # each side's own answer, on the best answer only
     debate: NotRequired[Debate | None]  # if asked for, on the best answer; None unless yes or no
     image: NotRequired[str | int]  # in a batch of images: the path, or else the position
     error: NotRequired[str]  # likewise: why this image could not be read
 
 
-def no_answer(text: str | None, walk: str = "") -> Answer:
-    return Answer(answer=text, label=text, score=0.0, walk=walk, paths=[], matches=[])
+def plain_answer(
+    text: str | None, walk: str = "", score: float = 0, basis: Basis = "guess"
+) -> Answer:
+    """One without paths."""
+    return Answer(
+        answer=text, label=text, score=round(float(score), 4), basis=basis, walk=walk, paths=[],
+        matches=[], disagreement=None,
+    )  # fmt: skip
 
 
-def worded_answers(ranking: Ranking, question: Words) -> list[Answer]:
-    def worded(label: str, steps: list[Step]) -> str:
-        last = steps[-1]
-        if asks_where(question) and last["relation"] and last["box"]:
-            placed = placing(last["relation"], last["direction"] == "forward")
-            return f"{placed.words} the {label}" if placed else label
-        return label
+def worded_answers(decision: Decision) -> list[Answer]:
+    if decision.absence:
+        return [_denial(decision, decision.absence)]
+    answers = [_answer(decision, option, not rank) for rank, option in enumerate(decision.options)]
+    if answers and (disagreement := _disagreement(decision)):
+        answers[0]["disagreement"] = disagreement
+        answers[0]["walk"] += _dissent(disagreement, decision)
+    return answers or [plain_answer(NO_ANSWER, NO_OBJECTS)]
 
-    def match(steps: list[Step]) -> Match:
-        return Match(
-            answer=worded(short_answer(steps[-1]["label"]), steps),
-            box=last_box(steps),
-            walk=in_words(steps),
-        )
 
-    answers = []
-    for rank, answer in enumerate(ranking.answers):
-        (label, chance, kind, _), support = answer, Support([])
-        if has_objects := ranking.facts.arena.is_entity.any():
-            support = ranking.walks.support(answer, with_matches=not rank)
-        walk, paths = explain(support, kind) if has_objects else (NO_OBJECTS, [])
-        text = worded(label, paths[0]["steps"]) if kind == Kind.END and paths else label
-        answers.append(
-            Answer(
-                answer=text, label=label, score=round(chance, 4), walk=walk, paths=paths,
-                matches=list(map(match, support.matches)),
+def _answer(decision: Decision, option: Option, is_best: bool) -> Answer:
+    (label, chance, kind, _), words = option.candidate, decision.case.words
+    if option.read:
+        path = path_of(option.read.steps)
+        return {
+            **plain_answer(label, path["text"], chance, "walk"),
+            "answer": option.read.text.text,
+            "paths": [path],
+        }
+    support = _support(decision, option, is_best)
+    if support is None:
+        if option.believed:
+            return plain_answer(label, WHOLE_PICTURE, chance, "picture")
+        return plain_answer(label, NO_OBJECTS, chance)
+    walk, paths = explain(support, kind, is_weighed=decision.is_weighed)
+    is_guess = support.is_guess and not decision.is_weighed
+    return {
+        **plain_answer(label, walk, chance, "guess" if is_guess else "walk"),
+        "answer": _worded(label, paths[0]["steps"], words) if kind == Kind.END and paths else label,
+        "paths": paths,
+        "matches": [
+            Match(
+                answer=_worded(short_answer(steps[-1]["label"]), steps, words),
+                box=last_box(steps),
+                walk=in_words(steps),
             )
-        )  # fmt: skip
-    return answers or [no_answer(NO_ANSWER, NO_OBJECTS)]
+            for steps in support.matches
+        ],
+    }
+
+
+def _support(decision: Decision, option: Option, is_best: bool) -> Support | None:
+    """The walks that counted toward the answer, if any did."""
+    ranking, candidate = decision.ranking, option.candidate
+    if candidate.outcome is None or not ranking.facts.arena.is_entity.any():
+        return None
+    rests_on_vlm = decision.is_weighed and option.believed > option.walked * ranking.found
+    if rests_on_vlm and (
+        option.walked < _COUNTED[candidate.kind.family] or ranking.found < _LEAST_FOUND
+    ):
+        return None
+    support = ranking.walks.support(candidate, with_matches=is_best)
+    if (
+        candidate.text == "yes"
+        and rests_on_vlm
+        and not any(t.ends_as_claimed for t in support.traces)
+    ):
+        return None
+    # A claim's score takes in the other evidence, so that it passes when the answer is yes.
+    gain = _other_evidence(decision)
+    traces = [t if t.score is None else t._replace(score=t.score + gain) for t in support.traces]
+    return support._replace(traces=traces)
+
+
+def _other_evidence(decision: Decision) -> float:
+    """What weighing added to the log-odds of yes."""
+    best = decision.options[0]
+    if not decision.is_yes_no or not best.walked:
+        return 0
+    after = max(best.candidate.chance, 0.501)
+    gain = _logit(after) - _logit(best.walked) if best.walked < 0.5 else 0
+    return gain if best.candidate.text == "yes" else -gain
+
+
+def _denial(decision: Decision, absence: Absence) -> Answer:
+    noun, _, affirmed = absence.premise
+    walk = f"the graph has no {noun.text}"
+    if affirmed is not None and affirmed < 0.5 and decision.is_weighed:
+        walk += ", and the VLM sees none in the whole picture"
+    text = "no" if decision.is_yes_no else noun.denial
+    lead = f"{noun.denial}: " * decision.is_yes_no
+    return {**plain_answer(text, lead + walk, absence.chance, "absence"), "label": decision.label}
+
+
+def _disagreement(decision: Decision) -> Disagreement | None:
+    opinion, ranking = decision.case.opinion, decision.ranking
+    if not opinion or not opinion.best or not ranking.answers:
+        return None
+    read = decision.options[0].read
+    graph = read.text.text if read else ranking.best_text
+    if (ranking.found < _LEAST_FOUND and not read) or stems(graph) == stems(opinion.best):
+        return None
+    return Disagreement(graph=graph, vlm=opinion.best)
+
+
+def _dissent(disagreement: Disagreement, decision: Decision) -> str:
+    sides = {"the graph alone": disagreement["graph"], "the VLM": disagreement["vlm"]}
+    others = [
+        f"{side} says {text}"
+        for side, text in sides.items()
+        if stems(text) != stems(decision.label)
+    ]
+    return f" ({'as corrected; ' * decision.is_corrected}{', and '.join(others)})"
+
+
+def _worded(label: str, steps: list[Step], question: Words) -> str:
+    last = steps[-1]
+    if asks_where(question) and last["relation"] and last["box"]:
+        placed = placing(last["relation"], last["direction"] == "forward")
+        return f"{placed.words} the {label}" if placed else label
+    return label
+
+
+def _logit(chance: float) -> float:
+    return math.log(chance) - math.log1p(-min(chance, 1 - 1e-9))

@@ -19,9 +19,10 @@ class Path(TypedDict):
     threshold: float | None
 
 
-def explain(support: Support, kind: Kind) -> tuple[str, list[Path]]:
-    paths = [_path(trace, support.is_guess) for trace in support.traces]
-    lead = _GUESS * support.is_guess
+def explain(support: Support, kind: Kind, is_weighed: bool = False) -> tuple[str, list[Path]]:
+    """`is_weighed` says that a VLM had its say too, so that a weak walk is no mere guess."""
+    paths = [_path(trace, support.is_guess or is_weighed, is_weighed) for trace in support.traces]
+    lead = _GUESS * (support.is_guess and not is_weighed)
     if kind == Kind.COUNT:
         lead += f"{len(paths)} found: " if paths else "none found"
     return lead + "; ".join(path["text"] for path in paths), paths
@@ -31,11 +32,11 @@ def path_of(steps: list[Step], mark_faint: bool = False) -> Path:
     return Path(text=in_words(steps, mark_faint), steps=steps, score=None, threshold=None)
 
 
-def _path(trace: Trace, is_guess: bool) -> Path:
+def _path(trace: Trace, is_doubtful: bool, is_weighed: bool) -> Path:
     steps, misfit, ends_as_claimed, score, threshold = trace
     if score is None or threshold is None:
-        return path_of(steps, is_guess)
-    text = in_words(steps)
+        return path_of(steps, is_doubtful)
+    text = in_words(steps, is_weighed)
     if score <= threshold and misfit == 0:
         steps, text = [], "nothing in the scene matches"
     elif score > threshold and not ends_as_claimed:
@@ -45,12 +46,16 @@ def _path(trace: Trace, is_guess: bool) -> Path:
     return Path(text=text, steps=steps, score=round(score, 4), threshold=round(threshold, 4))
 
 
+def percent(chance: float) -> str:
+    return f"{chance:.0%}" if chance >= 0.005 else "<1%"
+
+
 def in_words(steps: list[Step], mark_faint: bool = False) -> str:
     """Such as `man [young] -holding-> racket`, or `table <-on- cup` against an edge."""
 
     def sureness(confidence: float | None) -> str:
         is_marked = mark_faint and confidence is not None and confidence == faintest < _FAINT
-        return f" ({confidence:.0%})" if is_marked else ""
+        return f" ({percent(confidence or 0)})" if is_marked else ""
 
     faintest = min(min(step["confidence"], step["relation_confidence"] or 1) for step in steps)
     parts = []

@@ -9,6 +9,7 @@ from reasoning.errors import InputError
 from scene_graph.corrections import Correction
 from scene_graph.overriding import Overrider
 from scene_graph.photo import read_photo
+from vqa.evidence import Corrections
 from vqa.explain.answers import Answer
 from vqa.photo_graphs import Perceived
 from vqa.pipeline import Pipeline
@@ -27,7 +28,7 @@ class _Entry(NamedTuple):
 
 class Album:
     def __init__(self, pipeline: Pipeline) -> None:
-        self._pipeline, self._photos = pipeline, pipeline.photos
+        self._pipeline, self._photos = pipeline, pipeline.evidence.graphs
         self._entries: OrderedDict[str, _Entry] = OrderedDict()
 
     def add(self, content: bytes) -> str:
@@ -51,8 +52,13 @@ class Album:
         self, key: str, question: str, corrections: Sequence[Correction], top_k: int
     ) -> list[Answer]:
         photo, overrider = self._entry(key)
-        scene = overrider.apply(self._photos.graph(photo, question_words(question)), corrections)
-        return self._pipeline(scene, question, top_k, debate=True)
+        labels = overrider.touched_labels(corrections)
+        made = (
+            Corrections(lambda scene: overrider.apply(scene, corrections), labels)
+            if corrections
+            else None
+        )
+        return self._pipeline.answer(photo, [question_words(question)], top_k, True, made)[0]
 
     def _clash(self, first: str, second: str) -> bool:
         kinds = self._pipeline.model.agent.ontology.kinds

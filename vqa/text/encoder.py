@@ -106,6 +106,10 @@ class TextEncoder:
             vectors.update(zip(chunk, F.normalize(states.sum(dim=1), dim=-1), strict=True))
         return torch.stack([vectors[text] for text in texts])
 
+    def probe(self) -> Tensor:
+        """A unit vector that tells this model from others."""
+        return self.embed(["a red ball under the table"])[0].cpu()
+
     def preload(self, texts: Sequence[str]) -> None:
         """Embed many texts once for all runs."""
         table = cached_vectors((self._identity, texts), lambda: self.embed(texts))

@@ -20,7 +20,8 @@ _NOT_ABOUT_TEXT = re.compile(
 _PICTURE = r"(photo|photograph|picture|image|scene)"
 _DESCRIBE = re.compile(
     r"(please |(can|could|would) you )*"
-    rf"((describe|caption|summari[sz]e|tell me about)( (this|the|it|my|what you see)( {_PICTURE})?)?"
+    r"((describe|caption|summari[sz]e|tell me about)"
+    rf"( (this|the|it|my|what you see)( {_PICTURE})?)?"
     r"|what (do|can) you see)"
     rf"( here| in (this|the) {_PICTURE}| for me| to me| briefly| in detail| please)*"
 )

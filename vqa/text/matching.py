@@ -54,6 +54,11 @@ class Matcher:
                     if match == Match.STEM and words[start:end] == split_words(labels[column]):
                         out[start:end, Match.SPELLING, column] = 1
 
+    def is_mentioned(self, label: str, words: Words) -> bool:
+        """By its own name, a synonym, or a wider or narrower one."""
+        phrases, spans = self.phrases(label), self.spans(words)
+        return any(phrases[said] != Match.SHARED_WORD for said in spans.keys() & phrases.keys())
+
     def _spans_of(self, words: Words) -> dict[Words, list[tuple[int, int, bool]]]:
         """Where each phrase stands, and whether it is whole: "dog" in "hot dog" is not."""
         stemmed = tuple(map(stem, words))

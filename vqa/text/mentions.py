@@ -1,5 +1,6 @@
 """Which of perception's labels a question mentions. A look-up of words, with no grammar."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from functools import lru_cache
@@ -14,6 +15,9 @@ _MOST_RELATIONS = 6
 _MOST_GROUPS = _MOST_NEW_NAMES = 8
 _BEFORE_A_NOUN = frozenset(
     "a an the any this that these those some many his her their or and".split()
+)
+_NEW_LABEL = re.compile(
+    r"(?!(yes|no|none|nothing|not|to|in|on|at|for)\b|.* and )[a-z]{3,}( [a-z]+){0,2}"
 )
 _POSSESSIVE = frozenset({"his", "her", "their", "its", "have", "has", "s"})
 _POSSESSION = ("of", "wearing", "with")
@@ -87,7 +91,7 @@ class Mentions:
             name_groups=tuple(groups[:_MOST_GROUPS]),
             attributes=tuple(sorted(attributes)),
             attribute_kinds=tuple(kinds),
-            new_names=self._unfamiliar_nouns(words, more_names),
+            new_names=self.unfamiliar_nouns(words, more_names),
             setting=not words or _is_about_setting(words),
             is_overview=not words,
             relations=tuple(dict.fromkeys(label for *_, label in sorted(relations)))[
@@ -95,7 +99,30 @@ class Mentions:
             ],
         )
 
-    def _unfamiliar_nouns(self, words: Words, more_names: Sequence[str]) -> tuple[str, ...]:
+    def with_answers(self, focus: Focus, answers: Iterable[str]) -> Focus:
+        """The focus with a VLM's answers to look for too, so that walks can reach them."""
+        for text in answers:
+            phrase, last = stems(text), text.rpartition(" ")[2]
+            names, attributes = (
+                tuple(label for label, match in index.get(phrase, ()) if match == Match.STEM)
+                for index in (self._names, self._attributes)
+            )
+            names = tuple(name for name in names if _can_mean(last, self._labels.names[name]))
+            if any(text in values for values in self._labels.settings.values()):
+                focus = focus._replace(places=(*focus.places, text))
+            if names or attributes:
+                focus = focus._replace(
+                    names=tuple(sorted({*focus.names, *names})),
+                    name_groups=focus.name_groups + (names,) * bool(names),
+                    suggested=focus.suggested + attributes,
+                )
+            elif _NEW_LABEL.fullmatch(text) and phrase not in self._relations:
+                field = "new_activities" if text.split()[0].endswith("ing") else "new_names"
+                labels = tuple(dict.fromkeys((*getattr(focus, field), text)))
+                focus = focus._replace(**{field: labels})  # type: ignore[arg-type]
+        return focus
+
+    def unfamiliar_nouns(self, words: Words, more_names: Sequence[str] = ()) -> tuple[str, ...]:
         attributes, familiar = self._labels.attributes, self._familiar
         nouns = {
             word

@@ -5,6 +5,12 @@ import { draw } from "./stage.js";
 
 const STEP_MILLISECONDS = 650;
 const UNSURE = 0.25;
+const BASES = {
+  walk: "The walk",
+  guess: "The nearest walk",
+  picture: "From the whole picture",
+  absence: "Not in the photo",
+};
 let timer;
 
 export function stopWalk() {
@@ -26,7 +32,7 @@ export function showAnswers(answers, onWalk, chosen = 0) {
       make("span", { className: "quiet grow" }, `${percent(answer.score)} sure${answer.score < UNSURE ? ", so only a guess" : ""}`),
       steps.length > 0 && button("Replay", show(chosen)),
     ),
-    make("h3", {}, "The walk"),
+    make("h3", {}, BASES[answer.basis]),
     ...answer.paths.map((path) =>
       make("ol", { className: "walk" }, ...steps.filter((step) => step.path === path).map((step) => step.item)),
     ),

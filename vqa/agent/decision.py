@@ -1,0 +1,124 @@
+"""From the walks and the other evidence to the final ranking, and to what each answer rests on."""
+
+from collections.abc import Iterable, Iterator
+from itertools import islice, tee
+from typing import NamedTuple
+
+import numpy as np
+import torch
+
+from reasoning.walk.readout import Kind
+from scene_graph.scene import setting_nodes
+from vqa.agent.agent import Agent
+from vqa.agent.case import Case, Premise
+from vqa.agent.checkpoint import Model
+from vqa.agent.features import WALKED_ANSWERS, YES_NO, Option, describe_options, gather_options
+from vqa.agent.premises import PLAINLY_THERE
+from vqa.agent.reranker import Batch, Reranker
+from vqa.agent.walker import NO_ANSWER, Ranking
+
+_TOGETHER = 32  # questions, which are embedded in one pass
+_CORRECTED_SHARE = 0.3  # of a walk's attention, on objects that a user has corrected
+_NEGLIGIBLE = 1e-3  # of the best answer's chance
+
+
+class Absence(NamedTuple):
+    premise: Premise
+    chance: float
+
+
+class Decision(NamedTuple):
+    case: Case
+    ranking: Ranking  # the walk's own
+    options: list[Option]  # best first, each with its final chance
+    absence: Absence | None = None  # of a thing that the question takes for granted
+    is_corrected: bool = False  # whether a user's correction settled it
+
+    @property
+    def is_weighed(self) -> bool:
+        """Whether a VLM had a say."""
+        return self.case.opinion is not None and not self.is_corrected
+
+    @property
+    def is_yes_no(self) -> bool:
+        return bool(self.options) and self.options[0].candidate.text in YES_NO
+
+    @property
+    def label(self) -> str:
+        """The best guess, for a benchmark."""
+        if self.absence and self.is_yes_no:
+            return "no"
+        return self.options[0].candidate.text if self.options else NO_ANSWER
+
+    @property
+    def confidence(self) -> float:
+        """That the label is right."""
+        chances = (o.candidate.chance for o in self.options if o.candidate.text == self.label)
+        return self.absence.chance if self.absence and self.is_yes_no else next(chances, 0.0)
+
+
+def decide(model: Model, cases: Iterable[Case], top_k: int = 1) -> Iterator[Decision]:
+    """In order. The agent walks many cases at once, so this reads ahead."""
+    for_walking, kept = tee(cases)
+    rankings = model.agent.walk((case[:2] for case in for_walking), max(top_k, WALKED_ANSWERS))
+    walked = zip(rankings, kept, strict=True)
+    while chunk := list(islice(walked, _TOGETHER)):
+        if sentences := [" ".join(case.words) for _, case in chunk if case.is_photo]:
+            model.agent.encoder.embed(sentences)
+        for ranking, case in chunk:
+            decision = _decide(model, case, ranking)
+            yield decision._replace(options=decision.options[:top_k])
+
+
+def _decide(model: Model, case: Case, ranking: Ranking) -> Decision:
+    reranker = model.rerankers.get("vlm" if case.opinion else "fast") if case.is_photo else None
+    is_corrected = _is_corrected(model.agent, case, ranking)
+    if reranker is None or is_corrected:
+        answers = model.calibrator(ranking.answers) if case.facts.is_soft else ranking.answers
+        options = [Option(answer, 1, 0) for answer in answers]
+        return Decision(case, ranking, options, _plain_absence(case, ranking), is_corrected)
+    doubted = [premise for premise in case.premises if premise.detected < PLAINLY_THERE]
+    absence = max(
+        (Absence(p, reranker.absence(p)) for p in doubted), key=lambda a: a.chance, default=None
+    )
+    options = _reranked(model.agent, reranker, case, ranking)
+    return Decision(case, ranking, options, absence if absence and absence.chance > 0.5 else None)
+
+
+@torch.no_grad()
+def _reranked(agent: Agent, reranker: Reranker, case: Case, ranking: Ranking) -> list[Option]:
+    if not (options := gather_options(agent, case, ranking)):
+        return []
+    batch = Batch.of([describe_options(agent, case, ranking, options)], agent.encoder.embed)
+    chances = reranker(batch)[0, :-1].exp().numpy()
+    order = np.argsort(-chances, kind="stable")
+    order = order[chances[order] > _NEGLIGIBLE * chances.max()]
+    answers = reranker.calibrator(
+        [options[row].candidate._replace(chance=float(chances[row])) for row in order]
+    )
+    return [options[row]._replace(candidate=a) for row, a in zip(order, answers, strict=True)]
+
+
+def _plain_absence(case: Case, ranking: Ranking) -> Absence | None:
+    """Where the graph is taken at its word. Its "no" to a claim already says enough."""
+    is_open = not ranking.answers or ranking.answers[0].kind <= Kind.EDGE
+    least = 0.01 * (case.corrected is not None)
+    missing = [premise for premise in case.premises if premise.detected <= least]
+    if is_open and missing and ranking.found < 0.5:
+        return Absence(missing[0], 1 - ranking.found)
+    return None
+
+
+def _is_corrected(agent: Agent, case: Case, ranking: Ranking) -> bool:
+    """Whether the question, the walk or the VLM's answer has to do with what a user corrected."""
+    if not case.corrected:
+        return False
+    is_certain = case.facts.arena.presence == 1
+    is_certain[setting_nodes(case.facts.scene)] = False
+    said = [
+        case.words,
+        *(tuple(text.split()) for text in (case.opinion.answers if case.opinion else ())),
+    ]
+    return ranking.attention[is_certain].sum() > _CORRECTED_SHARE or any(
+        agent.matcher.is_mentioned(label, words) for label in case.corrected for words in said
+    )
