@@ -23,6 +23,12 @@ def main(argv: Sequence[str] | None = None) -> int:
     parser.add_argument(
         "--unlabelled", type=Path, metavar="DIR", help="more photos, without graphs"
     )
+    parser.add_argument(
+        "--boxes",
+        type=Path,
+        metavar="B.json",
+        help="every instance of a few classes, as GQA graphs",
+    )
     parser.add_argument("--no-images", action="store_true", help="with --gqa: learn on graphs only")
     parser.add_argument(
         "--ontology",
@@ -76,7 +82,7 @@ def _train(args: Namespace) -> int:
     if args.detector:
         config = override(config, {"describer": {"detector": args.detector}})
     sources = Sources(
-        args.graphs, args.questions, args.images, args.ontology, init, args.unlabelled
+        args.graphs, args.questions, args.images, args.ontology, init, args.unlabelled, args.boxes
     )
     run_training(sources, args.output, config, choose_device(args.device), args.resume)
     if is_first_process():

@@ -10,9 +10,23 @@ from reasoning.training.config import override
 from reasoning.training.loop import LoopConfig
 from scene_graph.perception.describer import DescriberConfig
 from scene_graph.perception.fitting.fit import FittingConfig
+from scene_graph.perception.loading import DEFAULT_VLM
 from vqa.agent.agent import AgentConfig
 
 ESTIMATORS = ("exact", "sampled")
+
+
+@dataclass(frozen=True)
+class RerankConfig:
+    loop: LoopConfig = field(
+        default_factory=lambda: LoopConfig(3000, 2e-3, 0.1, validate_every=500)
+    )
+    vlm: str = DEFAULT_VLM  # "" fits only the reranker of --fast
+    # The values of a question's `source` that the VLM was trained on, and partly remembers.
+    vlm_trained_on: list[str] = field(default_factory=lambda: ["vqa1", "vqa2", "vqa2yn"])
+    generated_questions: int = 24  # for each photo with a graph
+    max_photos: int = 10_000  # without graphs
+    false_denials: float = 0.02  # the share of things that are there, and are said not to be
 
 
 @dataclass(frozen=True)
@@ -24,6 +38,7 @@ class TrainConfig:
     photo_loop: LoopConfig = field(
         default_factory=lambda: LoopConfig(3000, 3e-3, 0.1, validate_every=1000)
     )
+    rerank: RerankConfig = field(default_factory=RerankConfig)
     batch_size: int = 64
     photo_batch_size: int = 16
     # The share of steps that also imitate generated walks. Left long to reward alone, the plan

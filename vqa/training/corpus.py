@@ -20,7 +20,9 @@ log = logging.getLogger(__name__)
 
 
 class Corpus:
-    def __init__(self, graphs: Path, questions: Path | None, store: Path) -> None:
+    def __init__(
+        self, graphs: Path, questions: Path | None, store: Path, photos: Container[str] = ()
+    ) -> None:
         """Graphs in JSON are converted into `store`, unless that was done before."""
         if team.is_leader() and not is_store(graphs) and not store.exists():
             write_store(store, tqdm(read_graphs(graphs), graphs.name, delay=2, disable=None))
@@ -35,7 +37,7 @@ class Corpus:
             )
         self._bank = QuestionBank(questions)
         if questions is not None:
-            self._check_questions(questions)
+            self._check_questions(questions, photos)
 
     def question_rows(self, image_ids: Container[str]) -> Sequence[int]:
         """The numbers of the answered questions about these images."""
@@ -47,17 +49,24 @@ class Corpus:
     def question(self, row: int) -> Question:
         return next(self._bank.where("rowid = ?", row))
 
+    def questions_about(self, image_id: str) -> list[Question]:
+        return [question for question in self._bank.about(image_id) if question.answer]
+
     def with_answers(self, image_ids: Iterable[str]) -> Iterator[tuple[Graph, list[str]]]:
         for image_id in image_ids:
-            yield self.scenes[image_id], [q.answer for q in self._bank.about(image_id) if q.answer]
+            yield (
+                self.scenes[image_id],
+                [q.answer or "" for q in self.questions_about(image_id) if not q.source],
+            )
 
-    def _check_questions(self, path: Path) -> None:
+    def _check_questions(self, path: Path, photos: Container[str]) -> None:
         for question_id, text in self._bank.database.execute("SELECT id, text FROM questions"):
             try:
                 question_words(text)
             except InputError as error:
                 raise InputError(f"{path}: question {question_id}: {error}") from error
-        if not (usable := len(self.question_rows(self.scenes))):
-            raise InputError(f"{path}: no question has both an answer and a graph")
+        known = {key for key in self._bank.image_ids() if key in self.scenes or key in photos}
+        if not (usable := len(self.question_rows(known))):
+            raise InputError(f"{path}: no question has both an answer and a graph or photo")
         if skipped := len(self._bank) - usable:
             log.warning("%d questions have no answer or no graph, and are left out", skipped)

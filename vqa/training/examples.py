@@ -1,7 +1,7 @@
 """Batches of questions to learn from, each a function of the seed and the step alone."""
 
 import random
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -29,11 +29,12 @@ class ExampleSampler:
         facts: Callable[[str, Words], Facts],  # for an image and a question
         corpus: Corpus,
         generator: QuestionGenerator,
+        withheld: Collection[str] = (),  # images whose real questions are left out
     ) -> None:
         self._image_ids = sorted(image_ids)
         random.Random(0).shuffle(self._image_ids)
         self._facts, self._corpus, self._generator = facts, corpus, generator
-        self._real = corpus.question_rows(set(self._image_ids))
+        self._real = corpus.question_rows(set(self._image_ids).difference(withheld))
         self._pool = lru_cache(1)(self._draw_pool)
 
     def real(self, limit: int) -> list[Example]:

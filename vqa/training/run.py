@@ -13,9 +13,12 @@ from reasoning.errors import InputError
 from reasoning.training.folder import claimed
 from scene_graph.perception.fitting.fit import collect_labels, fit_describer
 from scene_graph.photo import find_photos, photos_by_id
+from scene_graph.scene import count_objects
+from scene_graph.store import stream_graphs
 from vqa.agent.agent import Agent
 from vqa.agent.checkpoint import SHIPPED, Model, load_model, load_ontology
 from vqa.data.generator import QuestionGenerator
+from vqa.data.generator.from_boxes import BoxQuestions
 from vqa.text.ontology import Ontology, learn_from_scenes, read_gqa_ontology
 from vqa.training.config import TrainConfig
 from vqa.training.corpus import Corpus
@@ -33,6 +36,7 @@ class Sources:
     ontology: Path | None = None  # by default the initial or the shipped checkpoint's
     init: Path | None = None  # a checkpoint to fine-tune
     unlabelled: Path | None = None  # any further photos, to distil the magnifier on
+    boxes: Path | None = None  # graphs that list every instance of a few classes, and no more
 
 
 def run_training(
@@ -44,27 +48,26 @@ def run_training(
         )
     if sources.unlabelled and not (sources.images and find_photos(sources.unlabelled)):
         raise InputError("--unlabelled is a folder of photos, and goes with --images")
+    if sources.boxes and not sources.images:
+        raise InputError("--boxes goes with --images")
     if config.real_share >= 1 and sources.questions is None:
         raise InputError("this configuration learns from real questions alone; pass --questions")
     files = {name: path and path.name for name, path in vars(sources).items()}
     record = {"sources": files, "config": asdict(config)}
     with team.joined(device), claimed(output, record, resume, [STORE_FILE]):
-        _train(
-            sources,
-            Corpus(sources.graphs, sources.questions, output / STORE_FILE),
-            output,
-            config,
-            device,
-        )
+        _train(sources, output, config, device)
 
 
-def _train(
-    sources: Sources, corpus: Corpus, output: Path, config: TrainConfig, device: torch.device
-) -> None:
-    scenes = corpus.scenes
+def _train(sources: Sources, output: Path, config: TrainConfig, device: torch.device) -> None:
+    files = photos_by_id(sources.images) if sources.images else {}
+    corpus = Corpus(sources.graphs, sources.questions, output / STORE_FILE, files)
+    scenes, boxes = corpus.scenes, _names_by_photo(sources.boxes, files)
     photos = _photos(sources.images, scenes, config)
+    asked = (k for k in files if k not in scenes and (k in boxes or corpus.questions_about(k)))
+    further = {key: files[key] for key in sorted(asked)[: config.rerank.max_photos]}
     held_out = _hold_out([i for i in scenes if i not in photos], config.validation_share)
     held_out |= _hold_out(list(photos), config.photo_validation_share)
+    held_out |= _hold_out(list(further), config.photo_validation_share)
     training = [image_id for image_id in scenes if image_id not in held_out]
 
     ontology = None
@@ -73,12 +76,14 @@ def _train(
         ontology = learn_from_scenes(ontology, corpus.with_answers(training))
     model = _starting_point(sources.init, ontology, config, device)
     model = replace(
-        model, trained_images=model.trained_images.union(training, photos), training=asdict(config)
+        model,
+        trained_images=model.trained_images.union(training, photos, further),
+        training=asdict(config),
     )
 
     ontology = model.agent.ontology
     trainer = Trainer(corpus, QuestionGenerator(scenes, ontology), held_out, config, output)
-    trainer.train_on_graphs(model)
+    trainer.train_on_graphs(model, photos)
     if photos:
         labels = collect_labels(
             map(scenes.__getitem__, training), ontology.names, ontology.attribute_kinds
@@ -102,6 +107,13 @@ def _train(
         trainer.train_on_photos(
             load_model(output, device, config.agent.encoder.name), fitted, photos
         )
+        model = load_model(output, device, config.agent.encoder.name)
+        trainer.train_rerankers(model, fitted, photos | further, BoxQuestions(boxes, ontology))
+
+
+def _names_by_photo(path: Path | None, photos: Container[str]) -> dict[str, list[str]]:
+    graphs = stream_graphs(path, photos) if path else ()
+    return {key: list(map(graph.name, range(count_objects(graph)))) for key, graph in graphs}
 
 
 def _photos(folder: Path | None, scenes: Container[str], config: TrainConfig) -> dict[str, Path]:

@@ -7,22 +7,35 @@ from functools import cache, lru_cache
 from pathlib import Path
 from statistics import fmean
 
+import torch
 from torch import Tensor
+from tqdm import tqdm
 
 from reasoning import team
+from reasoning.progress import fingerprint
 from reasoning.training.loop import Validation, train
 from scene_graph.perception.fitting.fit import Fitted
+from scene_graph.perception.loading import load_vlm
 from scene_graph.photo import load_photo
 from vqa.agent.checkpoint import Model, save_model
 from vqa.agent.facts import Facts, gather_facts
-from vqa.agent.walker import Candidate
+from vqa.agent.reranker import Reranker
 from vqa.data.generator import SCENES_AT_HAND, QuestionGenerator
+from vqa.data.generator.from_boxes import BoxQuestions
+from vqa.evidence import PhotoEvidence
 from vqa.photo_graphs import PhotoGraphs
 from vqa.text.words import Words, split_words, stem
 from vqa.training.config import TrainConfig
 from vqa.training.corpus import Corpus
 from vqa.training.examples import Example, ExampleSampler
 from vqa.training.objective import batch_loss
+from vqa.training.rerank_examples import (
+    QuestionSources,
+    load_examples,
+    make_examples,
+    save_examples,
+)
+from vqa.training.reranking import RerankerFit
 
 _MOST_REAL_VALIDATION = 5000
 _PHOTOS_AT_HAND = 300  # at 10 MB each
@@ -37,13 +50,15 @@ class Trainer:
     config: TrainConfig
     output: Path
 
-    def train_on_graphs(self, model: Model) -> None:
+    def train_on_graphs(self, model: Model, photos: Collection[str]) -> None:
         config, loop, policy = self.config, self.config.loop, model.agent.walker.policy
         scenes = self.corpus.scenes
         gather = lru_cache(SCENES_AT_HAND)(
             lambda key: gather_facts(scenes[key], model.agent.ontology)
         )
-        examples, held_out = self._split(model, scenes, lambda image_id, _: gather(image_id))
+        # An agent that remembered these answers would be trusted too far by the rerankers.
+        withheld = photos if 2 * len(photos) <= len(scenes) else ()
+        examples, held_out = self._split(scenes, lambda image_id, _: gather(image_id), withheld)
         count = min(_WORD_SAMPLE, loop.steps * config.batch_size)
         sample = examples.draw(count, max(0.5, config.real_share), random.Random(0))
         words = {stem(word) for _, truth in sample for word in split_words(truth.question)}
@@ -74,7 +89,7 @@ class Trainer:
             scene = builders(fitted.out_of_fold[key]).graph(perceive(key), words)
             return gather_facts(scene, model.agent.ontology)
 
-        examples, held_out = self._split(model, photos, facts)
+        examples, held_out = self._split(photos, facts)
 
         def loss_at(step: int) -> Tensor:
             size, real_share = config.photo_batch_size, config.photo_real_share
@@ -91,12 +106,59 @@ class Trainer:
         validation = Validation(lambda: _accuracies(model, held_out), keep)
         train(uncertainty, loss_at, loop, title="photos", validation=validation, folder=self.output)
 
+    def train_rerankers(
+        self, model: Model, fitted: Fitted, photos: Mapping[str, Path], boxes: BoxQuestions
+    ) -> None:
+        """Each photo's examples are kept in the run's folder, so that a killed run goes on."""
+        config, agent = self.config.rerank, model.agent
+        sources = QuestionSources(self.corpus, self.generator, boxes, config.generated_questions)
+        vlms = {"fast": None} | ({"vlm": load_vlm(config.vlm, agent.device)} if config.vlm else {})
+        builders = cache(lambda perception: PhotoGraphs(model, perception))
+
+        def file(key: str, mode: str) -> Path:
+            return self.output / "examples" / f"{fingerprint((), key)}.{mode}"
+
+        share = list(photos)[team.rank() :: team.size()]
+        for key in tqdm(share, "asking", disable=None if team.is_leader() else True):
+            if all(file(key, mode).exists() for mode in vlms):
+                continue
+            graphs = builders(fitted.out_of_fold.get(key, fitted.perception))
+            photo, questions = (
+                graphs.perceive(photos[key], remember=False),
+                list(sources.about(key)),
+            )
+            for mode, vlm in vlms.items():
+                evidence = PhotoEvidence(agent, graphs, vlm, reads_text=True)
+                save_examples(file(key, mode), make_examples(evidence, photo, questions))
+        team.wait()
+        rerankers = {}
+        for mode in vlms:
+            training, validation = (
+                [
+                    e
+                    for key in photos
+                    if (key in self.held_out) == side
+                    for e in load_examples(file(key, mode))
+                ]
+                for side in (False, True)
+            )
+            torch.manual_seed(config.loop.seed)
+            rerankers[mode] = model.rerankers.get(mode) or Reranker(agent.encoder.width).eval()
+            RerankerFit(training, validation, agent.encoder, config).fit(
+                rerankers[mode], f"reranker ({mode})"
+            )
+        if team.is_leader():
+            save_model(replace(model, rerankers=rerankers), self.output)
+
     def _split(
-        self, model: Model, image_ids: Collection[str], facts: Callable[[str, Words], Facts]
+        self,
+        image_ids: Collection[str],
+        facts: Callable[[str, Words], Facts],
+        withheld: Collection[str] = (),
     ) -> tuple[ExampleSampler, dict[str, list[Example]]]:
         """The training examples, and real and generated questions on held-out images."""
         training, validation = (
-            ExampleSampler(part, facts, self.corpus, self.generator)
+            ExampleSampler(part, facts, self.corpus, self.generator, withheld)
             for part in (set(image_ids) - self.held_out, self.held_out.intersection(image_ids))
         )
         held_out = {"real": validation.real(_MOST_REAL_VALIDATION)}
@@ -105,12 +167,12 @@ class Trainer:
         return training, held_out
 
 
-def _results(model: Model, examples: list[Example]) -> list[tuple[Candidate, bool]]:
-    """The best answer to each question that has one, and whether it is right."""
+def _results(model: Model, examples: list[Example]) -> list[tuple[int, float, bool]]:
+    """The best answer's family, its chance and whether it is right, where there is a true one."""
     asked = [example for example in examples if example.truth.answer]
     rankings = model.agent.walk(example[:2] for example in asked)
     return [
-        (best, best.text == example.truth.answer)
+        (best.kind.family, best.chance, best.text == example.truth.answer)
         for ranking, example in zip(rankings, asked, strict=True)
         for best in ranking.answers
     ]
@@ -118,7 +180,7 @@ def _results(model: Model, examples: list[Example]) -> list[tuple[Candidate, boo
 
 def _accuracies(model: Model, held_out: dict[str, list[Example]]) -> dict[str, float]:
     results = {name: _results(model, examples) for name, examples in held_out.items()}
-    return {name: fmean(right for _, right in rows) for name, rows in results.items() if rows}
+    return {name: fmean(right for *_, right in rows) for name, rows in results.items() if rows}
 
 
 def _seed(seed: int) -> str:
