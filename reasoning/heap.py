@@ -12,7 +12,10 @@ _tidied_at = time.monotonic()
 
 
 def keep_freed_memory() -> None:
-    """By default each large tensor goes back to the system, and the next faults on every page."""
+    """By default each large tensor goes back to the system, and the next faults on every page.
+
+    This retunes the whole process for good, so it is for commands, not for library calls.
+    """
     if _glibc:
         _glibc.mallopt(_MMAP_THRESHOLD, _LARGEST_KEPT)
         _glibc.mallopt(_TRIM_THRESHOLD, _KEPT)

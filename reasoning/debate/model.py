@@ -16,6 +16,7 @@ from reasoning.embedding.facts import forwards
 from reasoning.embedding.models import ComplEx
 from reasoning.explainer import Explainer, Reason
 from reasoning.graph import Graph
+from reasoning.seeding import seeded
 from reasoning.walk.rollouts import Chooser, Walkers, greedy, sample
 from reasoning.walk.terrain import Terrain, Trip
 
@@ -86,8 +87,7 @@ class Debate(Explainer):
     @torch.no_grad()
     def debate(self, triples: np.ndarray, rounds: int) -> tuple[Claims, Tensor, Tensor]:
         """As it is held once trained: the claims, the arguments' actions and their weights."""
-        with torch.random.fork_rng([]):
-            torch.default_generator.manual_seed(0)
+        with seeded(0, self.device):
             claims, _, actions = self.hear(triples, rounds)
         return claims, actions, self.weigh(claims, actions) * is_fresh(actions)
 

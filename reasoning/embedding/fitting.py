@@ -14,6 +14,7 @@ from reasoning.embedding.objective import Objective
 from reasoning.embedding.ranking import two_sided_mrr
 from reasoning.embedding.scorer import Scorer
 from reasoning.graph import Graph
+from reasoning.seeding import seeded
 from reasoning.training.loop import LoopConfig, Validation, train
 
 _VALIDATIONS = 12
@@ -22,8 +23,8 @@ _LEAST_VALIDATED = 500
 
 
 def new_model(config: EmbeddingConfig, graph: Graph, device: torch.device) -> Embedding:
-    torch.manual_seed(config.seed)
-    return MODELS[config.model](config, graph).initialise().to(device)
+    with seeded(config.seed):
+        return MODELS[config.model](config, graph).initialise().to(device)
 
 
 def validation_by_mrr(

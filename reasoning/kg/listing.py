@@ -8,7 +8,6 @@ from typing import Any, TypedDict
 import numpy as np
 
 from reasoning.errors import checked_top_k
-from reasoning.heap import keep_freed_memory
 from reasoning.kg.columns import Layout
 from reasoning.kg.dataset import read_whole
 from reasoning.kg.reading import Data
@@ -34,7 +33,6 @@ def mine_rules(
 ) -> list[ListedRule]:  # fmt: skip
     """The most trusted `top_k` closed rules, and then as many with constants."""
     checked_top_k(top_k)
-    keep_freed_memory()
     dataset = read_whole(data, Layout(columns, header), None if names is None else Path(names))
     wording, links, count = Wording(dataset), Links(dataset.trained), dataset.sizes[1]
     only = None if relation is None else wording.relations.find(relation)

@@ -12,6 +12,7 @@ from reasoning.recommend.method import Method, Weights
 from reasoning.recommend.protocol import TRAIN, VALID, Quiz, Scores, quiz, runs
 from reasoning.recommend.shelf import Shelf
 from reasoning.recommend.signals import SIGNALS, Signals, fit_signals
+from reasoning.seeding import seeded
 from reasoning.training.loop import LoopConfig, train
 from reasoning.training.order import Epochs
 
@@ -38,11 +39,11 @@ def _scorer(shelf: Shelf, weights: Weights) -> Scores:
 
 
 def _fits(shelf: Shelf, config: RecommendConfig, device: torch.device) -> Iterator[Weights]:
-    torch.manual_seed(config.seed)
-    network = nn.Sequential(
-        nn.Linear(SIGNALS, _HIDDEN), nn.ReLU(), nn.Linear(_HIDDEN, _HIDDEN), nn.ReLU(),
-        nn.Linear(_HIDDEN, 1),
-    ).to(device)  # fmt: skip
+    with seeded(config.seed):
+        network = nn.Sequential(
+            nn.Linear(SIGNALS, _HIDDEN), nn.ReLU(), nn.Linear(_HIDDEN, _HIDDEN), nn.ReLU(),
+            nn.Linear(_HIDDEN, 1),
+        ).to(device)  # fmt: skip
     if lessons := list(_lessons(shelf, config.seed, device)):
         signals, offsets = (torch.cat(parts).to(device) for parts in zip(*lessons, strict=True))
         epochs = Epochs(len(signals), _BATCH, config.seed)

@@ -14,6 +14,7 @@ from reasoning.recommend.method import Method, Weights, sum_rows
 from reasoning.recommend.protocol import Scores, hide_half
 from reasoning.recommend.rescom import new_factorisation
 from reasoning.recommend.shelf import Shelf
+from reasoning.seeding import seeded
 from reasoning.sparse import ones_at, to_torch
 from reasoning.training.loop import LoopConfig, Validation, train
 from reasoning.training.order import Epochs
@@ -70,8 +71,9 @@ def _scorer(shelf: Shelf, weights: Weights) -> Scores:
 
 
 def _fits(shelf: Shelf, config: RecommendConfig, device: torch.device) -> Iterator[Weights]:
-    factorisation, facts = new_factorisation(shelf, config, device)
-    model = _Nectr(factorisation, shelf, config.encoder).to(device)
+    with seeded(config.seed):
+        factorisation, facts = new_factorisation(shelf, config, device)
+        model = _Nectr(factorisation, shelf, config.encoder).to(device)
     objective, epochs = (
         Objective(factorisation, facts),
         Epochs(shelf.baskets.shape[0], _BASKETS, config.seed),

@@ -7,13 +7,14 @@ import torch
 
 from reasoning.embedding.config import EmbeddingConfig
 from reasoning.embedding.facts import FactIndex
-from reasoning.embedding.fitting import fit_embedding, new_model
-from reasoning.embedding.models import Embedding
+from reasoning.embedding.fitting import fit_embedding
+from reasoning.embedding.models import MODELS, Embedding
 from reasoning.graph import Vocabulary
 from reasoning.kg.dataset import graph_of
 from reasoning.recommend.config import RecommendConfig
 from reasoning.recommend.method import Method, Weights, low_rank
 from reasoning.recommend.shelf import Shelf
+from reasoning.seeding import seeded
 
 _RIDGES = (1e-2, 1e-6, 1e-3, 1e-1, 1.0)  # as shares of the largest squared singular value
 _STEPS, _BATCH = 500, 512
@@ -22,7 +23,7 @@ _STEPS, _BATCH = 500, 512
 def new_factorisation(
     shelf: Shelf, config: RecommendConfig, device: torch.device
 ) -> tuple[Embedding, FactIndex]:
-    """Baskets follow the other entities, and the last relation is "contains"."""
+    """Baskets follow the other entities, and the last relation is "contains". Call it seeded."""
     first, contains = shelf.facts.num_nodes, len(shelf.facts.edge_vocabulary)
     basket, item = shelf.baskets.tocoo().coords
     held = np.column_stack([first + basket.astype(np.int64), np.full(len(item), contains), item])
@@ -35,7 +36,7 @@ def new_factorisation(
         negatives="local", samples=512, l2=0.02, dropout=0.2, initial_scale=0.1, seed=config.seed,
     )  # fmt: skip
     graph = graph_of(triples, *(Vocabulary(map(str, range(size))) for size in sizes))
-    return new_model(settings, graph, device), facts
+    return MODELS[settings.model](settings, graph).initialise().to(device), facts
 
 
 def projections(basis: np.ndarray) -> Iterator[Weights]:
@@ -48,7 +49,8 @@ def projections(basis: np.ndarray) -> Iterator[Weights]:
 
 
 def _fits(shelf: Shelf, config: RecommendConfig, device: torch.device) -> Iterator[Weights]:
-    model, facts = new_factorisation(shelf, config, device)
+    with seeded(config.seed):
+        model, facts = new_factorisation(shelf, config, device)
     fit_embedding(model, facts)
     items = model.vectors()[: shelf.num_items]
     contains = model.relations.weight[facts.num_relations - 1].view(config.dimension, -1)

@@ -20,6 +20,7 @@ from reasoning.represent.patchy import PatchySan, patches
 from reasoning.represent.protocol import few_labels, folds, link_auc
 from reasoning.represent.reading import NO_CLASS, read_subjects
 from reasoning.represent.unsupervised import UNSUPERVISED, Vectors
+from reasoning.seeding import seeded
 from reasoning.training.config import override
 from reasoning.training.loop import LoopConfig, Validation, train
 
@@ -103,15 +104,16 @@ class Study:
 
     def _embed(self, adjacency: csr_array) -> Vectors:
         learn = UNSUPERVISED[self.config.model]
-        return learn(adjacency, self.subjects.words, self.config, self._device)
+        with seeded(self.config.seed):
+            return learn(adjacency, self.subjects.words, self.config, self._device)
 
     def _learn(self, taught: np.ndarray, checked: np.ndarray, number: int) -> Outcome:
         classes = self.subjects.classes
         if self.config.model in UNSUPERVISED:
             fitted = LogisticRegression(max_iter=1000).fit(self._vectors[taught], classes[taught])
             return Outcome(self._vectors, fitted.predict_proba(self._vectors))
-        torch.manual_seed(seed := 1000 * self.config.seed + number)
-        network, best = self._network().to(self._device), {}
+        with seeded(seed := 1000 * self.config.seed + number):
+            network, best = self._network().to(self._device), {}
         truth = torch.from_numpy(classes).to(self._device)
 
         def loss_at(step: int) -> torch.Tensor:

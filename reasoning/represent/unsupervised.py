@@ -48,7 +48,7 @@ def deepwalk(
 ) -> Vectors:
     """Skip-gram with negative sampling, over random walks (Perozzi et al. 2014)."""
     nodes, degree = adjacency.shape[0], np.diff(adjacency.indptr)
-    tables = _tables([nodes, nodes], config.dimension, config.seed, device)
+    tables = _tables([nodes, nodes], config.dimension, device)
     apart = (torch.arange(_WALK)[:, None] - torch.arange(_WALK)).abs().to(device)
     window = ((apart > 0) & (apart <= _WINDOW)).float()
 
@@ -77,7 +77,7 @@ def autoencode(
     rows = (adjacency + sparse.eye_array(nodes, dtype=np.float32)).tocsr()
     means, [table] = (
         row_means(rows),
-        (tables := _tables([nodes], config.dimension, config.seed, device)),
+        (tables := _tables([nodes], config.dimension, device)),
     )
     decoder = nn.Sequential(nn.Dropout(0.3), nn.Linear(config.dimension, config.dimension)).to(
         device
@@ -112,7 +112,7 @@ def propagate(
     labels = [sparse.eye_array(nodes, dtype=np.float32, format="csr")]
     labels += [] if words is None else [row_means(words)]
     around = [row_means(adjacency) @ own for own in labels]
-    tables = _tables([own.shape[1] for own in labels], config.dimension, config.seed, device)
+    tables = _tables([own.shape[1] for own in labels], config.dimension, device)
 
     def loss(chosen: np.ndarray, rng: np.random.Generator) -> Tensor:
         total, others = torch.zeros((), device=device), rng.integers(nodes, size=64)
@@ -133,8 +133,7 @@ def propagate(
     return Vectors(vectors, vectors, vectors)
 
 
-def _tables(sizes: list[int], width: int, seed: int, device: torch.device) -> nn.ParameterList:
-    torch.manual_seed(seed)
+def _tables(sizes: list[int], width: int, device: torch.device) -> nn.ParameterList:
     return nn.ParameterList([0.1 * torch.randn(size, width) for size in sizes]).to(device)
 
 

@@ -12,6 +12,7 @@ from reasoning.rules.chains import longer
 from reasoning.rules.mining import check_paths
 from reasoning.rules.ranker import ChainRanker, weigh_on_training
 from reasoning.rules.table import first_of_each
+from reasoning.seeding import seeded
 from reasoning.training.loop import LoopConfig, train
 from reasoning.training.order import Epochs
 from reasoning.walk.navigator import Navigator
@@ -49,15 +50,14 @@ def fit_deeppath(model: ChainRanker, course: Course) -> None:
     )
     train(agent, loss_at, loop, title="deeppath", folder=course.folder)
 
-    torch.manual_seed(config.seed)
     found = []
-    for part in pairs.split(_PAIRS_AT_ONCE):
-        with torch.no_grad():
+    with seeded(config.seed, model.device), torch.no_grad():
+        for part in pairs.split(_PAIRS_AT_ONCE):
             walkers, is_there = _seek(agent, terrain, part, config.hops)
-        chain = np.zeros(int(is_there.sum()), dtype=np.int64)
-        for relation in terrain.relation(walkers.actions[is_there]).T.cpu().numpy():
-            chain = np.where(relation == terrain.stay, chain, longer(chain, relation, ways))
-        found.append(chain * ways + part[walkers.query[is_there] // _ROLLOUTS, 1].cpu().numpy())
+            chain = np.zeros(int(is_there.sum()), dtype=np.int64)
+            for relation in terrain.relation(walkers.actions[is_there]).T.cpu().numpy():
+                chain = np.where(relation == terrain.stay, chain, longer(chain, relation, ways))
+            found.append(chain * ways + part[walkers.query[is_there] // _ROLLOUTS, 1].cpu().numpy())
     keys, counts = np.unique(np.concatenate(found), return_counts=True)
     chain, head = np.divmod(keys, ways)
     kept = first_of_each(head, counts, config.chains)

@@ -23,6 +23,7 @@ from reasoning import team
 from reasoning.errors import InputError
 from reasoning.files import naming_write_errors
 from reasoning.heap import tidy_heap
+from reasoning.seeding import seeded
 from reasoning.training.state import Progress, restore_state, save_state
 
 log = logging.getLogger(__name__)
@@ -67,7 +68,7 @@ def train(
     `folder` gets TensorBoard curves and the state, and a state found there is resumed from.
     """
     parameters = [parameter for parameter in model.parameters() if parameter.requires_grad]
-    optimiser = _optimiser(model, parameters, config)
+    optimiser, device = _optimiser(model, parameters, config), parameters[0].device
     state_file = folder and folder / f"{title}.state.safetensors"
     state = Progress()
     if state_file and state_file.exists():
@@ -84,11 +85,12 @@ def train(
             if 0 < config.patience <= state.stale:
                 log.info("%s: no gain in %d validations, so it stops", title, state.stale)
                 break
-            torch.manual_seed(config.seed * 1_000_003 + step + (team.rank() << 24))
+            seed = config.seed * 1_000_003 + step + (team.rank() << 24)
             rate = config.learning_rate * _schedule(step / config.steps, 1 / config.steps)
             tidy_heap()
             model.train()
-            losses.append(_descend(objective(step), optimiser, rate, config.max_gradient_norm))
+            with seeded(seed, device):
+                losses.append(_descend(objective(step), optimiser, rate, config.max_gradient_norm))
             if not math.isfinite(losses[-1]):
                 raise InputError(f"{title} diverged at step {step}; lower the learning rate")
 
@@ -99,7 +101,8 @@ def train(
                 progress.set_postfix(loss=f"{fmean(losses[-_CURVE_STEPS:]):.3f}", refresh=False)
             if is_due and team.is_leader():
                 model.eval()
-                figures = validation.figures() if validation else {}
+                with seeded(seed, device):
+                    figures = validation.figures() if validation else {}
                 plot({f"validation/{name}": figure for name, figure in figures.items()}, done)
                 marks = "".join(f", {name} {figure:.3f}" for name, figure in figures.items())
                 report = log.debug if is_quiet else log.info

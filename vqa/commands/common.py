@@ -13,6 +13,8 @@ from typing import TYPE_CHECKING, Any, NoReturn
 
 from reasoning.errors import InputError
 from vqa.data.release import Release, find_split
+from reasoning.heap import keep_freed_memory
+from vqa.release import Release, find_split
 
 if TYPE_CHECKING:
     from vqa.pipeline import Pipeline
@@ -107,6 +109,7 @@ def run_command(
     parser: Parser, action: Callable[[Namespace], int], argv: Sequence[str] | None
 ) -> int:
     args = parser.parse_intermixed_args(argv)
+    keep_freed_memory()
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(
             errors="backslashreplace"
