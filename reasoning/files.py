@@ -2,29 +2,44 @@
 
 import io
 import os
+import stat
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
 from reasoning.errors import InputError
-
-PARTIAL_FILES = ".*.partial"  # what a killed writer leaves
+from reasoning.scratch import scratch_file
 
 
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
-    """A path to write to, which becomes `path` if the block succeeds."""
-    partial = path.with_name(f".{path.name}.{os.getpid()}.partial")
+    """A path to write to, which becomes `path` if the block succeeds. A link is written through."""
     with naming_write_errors(path):
-        path.parent.mkdir(parents=True, exist_ok=True)
-        try:
+        earlier, target = check_replaceable(path), Path(os.path.realpath(path))
+        target.parent.mkdir(parents=True, exist_ok=True)
+        with scratch_file(target) as partial:
+            mode = (earlier or partial.stat()).st_mode  # some libraries would make it private
             yield partial
             with partial.open("ab") as file:
                 os.fsync(file.fileno())
-            partial.replace(path)
-        finally:
-            partial.unlink(missing_ok=True)
+            with suppress(OSError):  # not every disk has modes
+                partial.chmod(stat.S_IMODE(mode))
+            partial.replace(target)
+
+
+def check_replaceable(path: Path) -> os.stat_result | None:
+    """Its status, if it exists. Renaming would replace a read-only file, or a device."""
+    try:
+        status = path.stat()
+    except FileNotFoundError:
+        return None
+    if not stat.S_ISREG(status.st_mode):
+        cause = "a folder" if stat.S_ISDIR(status.st_mode) else "not an ordinary file"
+        raise InputError(f"cannot write {path}: it is {cause}")
+    if not status.st_mode & stat.S_IWUSR or not os.access(path, os.W_OK):  # root has all access
+        raise InputError(f"cannot write {path}: it is read-only")
+    return status
 
 
 class PatientFile(io.FileIO):
@@ -58,6 +73,12 @@ class PatientFile(io.FileIO):
             yield
         except OSError as error:
             self._error = self._error or error
+
+
+def refuse_lfs_pointer(path: Path, start: bytes) -> None:
+    """`start` is the file's first bytes. A clone without Git LFS has such a note for each file."""
+    if start.startswith(b"version https://git-lfs."):
+        raise InputError(f"{path}: a Git LFS pointer, not the file itself; run `git lfs pull`")
 
 
 def write_atomically(path: Path, content: bytes) -> None:

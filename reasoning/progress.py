@@ -4,7 +4,9 @@ import hashlib
 from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
+from reasoning.checksums import checksum, file_checksum
 from reasoning.files import naming_write_errors
 
 
@@ -17,9 +19,26 @@ def progress_folder(output: Path, inputs: Iterable[Path], settings: object) -> P
 
 
 def fingerprint(files: Iterable[Path], settings: object = None) -> str:
+    """By names, sizes and times: quick, but a copy or a touched file differs."""
     digest = hashlib.sha256(repr(settings).encode())
     for path in files:
         with suppress(OSError):  # whoever reads the file reports that
             status = path.stat()
             digest.update(repr((path.name, status.st_size, status.st_mtime_ns)).encode())
     return digest.hexdigest()[:16]
+
+
+def content_fingerprint(*parts: Any) -> str:
+    """Of what the parts hold, wherever they lie: paths of files or folders, arrays, or reprs."""
+    return checksum(repr(list(map(_content, parts))).encode())
+
+
+def _content(part: Any) -> object:
+    if isinstance(part, Path) and part.is_dir():
+        files = (file for file in sorted(part.iterdir()) if not file.name.startswith("."))
+        return [(file.name, _content(file)) for file in files]
+    if isinstance(part, Path):
+        return file_checksum(part)
+    if hasattr(part, "__array_interface__"):
+        return part.shape, part.dtype.str, checksum(part.ravel())
+    return checksum(repr(part).encode())

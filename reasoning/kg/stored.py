@@ -8,7 +8,7 @@ import numpy as np
 import torch
 
 from reasoning.embedding.models import MODELS, Embedding
-from reasoning.errors import InputError
+from reasoning.errors import ModelError
 from reasoning.explainer import Explainer
 from reasoning.graph import Vocabulary
 from reasoning.kg.catalogue import CONFIGS
@@ -17,16 +17,18 @@ from reasoning.kg.models import EXPLAINERS
 from reasoning.training.checkpoint import (
     MODEL_FILE,
     Checkpoint,
+    assembling,
     from_json_tensor,
     json_tensor,
     load_checkpoint,
     save_checkpoint,
+    stored_config,
     under_prefix,
     with_prefix,
 )
-from reasoning.training.config import override
 
-_KIND = "knowledge-graph model"
+_KIND, _BEST_KIND = "knowledge-graph model", "best weights so far"
+BEST_FILE = "best.state.safetensors"
 _UNFITTED = np.zeros(0)
 
 
@@ -61,16 +63,17 @@ def save_trained(trained: Trained, folder: Path) -> None:
 
 def load_trained(path: Path, device: torch.device) -> Trained:
     tensors, settings, _ = load_checkpoint(path, _KIND)
-    try:
+    with assembling(path):
+        if (name := settings["model"]) not in CONFIGS:
+            raise ModelError(f"{path}: a {name!r} model needs a newer release")
+        config = stored_config(path, CONFIGS[name](), settings)
         entities, relations, labels, *attributes = from_json_tensor(tensors["texts"])
         held = {name: t.long().numpy() for name, t in under_prefix("triples", tensors).items()}
         graph = graph_of(held.pop("train"), Vocabulary(entities), Vocabulary(relations))
         if "literals" in tensors:
             graph = replace(graph, literals=tensors["literals"].numpy())
-        if (name := settings["model"]) not in CONFIGS:
-            raise InputError(f"{path}: a {name!r} model needs a newer release")
         build: Any = EXPLAINERS[name][0] if name in EXPLAINERS else MODELS[name]
-        model = build(override(CONFIGS[name](), settings), graph)
+        model = build(config, graph)
         model.load_state_dict(under_prefix("model", tensors), assign=True)
         return Trained(
             model.to(device).eval().requires_grad_(False),
@@ -78,9 +81,12 @@ def load_trained(path: Path, device: torch.device) -> Trained:
             tensors["calibration"].numpy(),
             tensors["classifier"].numpy(),
         )
-    except (KeyError, TypeError, ValueError, RuntimeError) as error:
-        raise InputError(f"{path}: the checkpoint's parts do not fit together") from error
 
 
-def load_weights(model: Model, path: Path) -> None:
-    model.load_state_dict(under_prefix("model", load_checkpoint(path, _KIND).tensors))
+def save_best(model: Model, folder: Path) -> None:
+    """Of a kind of its own, since without calibration it is no finished model."""
+    save_checkpoint(folder / BEST_FILE, _BEST_KIND, Checkpoint(model.state_dict(), {}))
+
+
+def restore_best(model: Model, folder: Path) -> None:
+    model.load_state_dict(load_checkpoint(folder / BEST_FILE, _BEST_KIND).tensors)

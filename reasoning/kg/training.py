@@ -2,7 +2,6 @@
 
 import logging
 import os
-import zlib
 from collections.abc import Sequence
 from contextlib import ExitStack
 from dataclasses import asdict
@@ -34,7 +33,18 @@ from reasoning.kg.models import EXPLAINERS
 from reasoning.kg.patterns import with_patterns
 from reasoning.kg.reading import Data
 from reasoning.kg.reasoner import Reasoner
-from reasoning.kg.stored import Model, Trained, load_trained, load_weights, save_trained
+from reasoning.kg.stored import (
+    BEST_FILE,
+    Model,
+    Trained,
+    load_trained,
+    restore_best,
+    save_best,
+    save_trained,
+)
+from reasoning.progress import content_fingerprint
+from reasoning.seeding import seeded
+from reasoning.training.checkpoint import MODEL_FILE, tensors_checksum
 from reasoning.training.folder import claimed
 
 log = logging.getLogger(__name__)
@@ -81,8 +91,9 @@ def train(
     if rule_weight and not latent:
         clauses = mine_clauses(dataset) if rules is None else read_clauses(Path(rules), dataset)
     record = {
-        **({"rules": zlib.crc32(repr(clauses).encode())} if clauses else {}),
-        "data": zlib.crc32(np.ascontiguousarray(dataset.train).data),
+        "data": _fingerprints(dataset),
+        **({"rules": content_fingerprint(clauses)} if clauses else {}),
+        **({"embedding": tensors_checksum(latent.state_dict())} if latent else {}),
         "config": asdict(config),
     }
     with ExitStack() as stack:
@@ -103,6 +114,17 @@ def train(
         return Reasoner(_train_explainer(dataset, config, place, folder, latent))
 
 
+def _fingerprints(dataset: Dataset) -> dict[str, str]:
+    graph = dataset.graph
+    names = graph.node_vocabulary.labels, graph.edge_vocabulary.labels, dataset.labels
+    return {
+        "train": content_fingerprint(dataset.train),
+        **{split: content_fingerprint(triples) for split, triples in dataset.held.items()},
+        "names": content_fingerprint(*names),
+        "literals": content_fingerprint(graph.literals, dataset.attributes),
+    }
+
+
 def _train_embedding(
     dataset: Dataset,
     config: EmbeddingConfig,
@@ -110,39 +132,44 @@ def _train_embedding(
     device: torch.device,
     folder: Path,
 ) -> Trained:
-    trained = Trained(model := new_model(config, dataset.graph, device), dataset)
+    if (folder / MODEL_FILE).exists():  # the run that is resumed got this far
+        return load_trained(folder, device)
+    model = new_model(config, dataset.graph, device)
     validation = validation_by_mrr(
-        model, dataset.held["valid"], dataset.known, lambda: save_trained(trained, folder)
+        model, dataset.held["valid"], dataset.known, lambda: save_best(model, folder)
     )
     fit_embedding(model, dataset.trained, validation, folder, clauses)
     if not team.is_leader():
-        return trained
-    load_weights(model, folder)
+        return Trained(model, dataset)
+    restore_best(model, folder)
     return _finish(model, dataset, folder)
 
 
 def _train_explainer(
     dataset: Dataset, config: Any, device: torch.device, folder: Path, latent: Model | None
 ) -> Trained:
+    if (folder / MODEL_FILE).exists():
+        return load_trained(folder, device)
     build, fit = EXPLAINERS[config.model]
-    torch.manual_seed(getattr(config, "seed", 0))
-    model = build(config, dataset.graph).to(device)
-    if latent is not None:
-        model.latent = latent
-    valid = dataset.held["valid"]
-    course = Course(
-        valid[is_seen(valid)], dataset.facts("valid"), folder,
-        keep=lambda: save_trained(Trained(model, dataset), folder),
-        restore=lambda: load_weights(model, folder),
-    )  # fmt: skip
-    fit(model, course)
-    return _finish(model, dataset, folder)
+    with seeded(getattr(config, "seed", 0), device):
+        model = build(config, dataset.graph).to(device)
+        if latent is not None:
+            model.latent = latent
+        valid = dataset.held["valid"]
+        course = Course(
+            valid[is_seen(valid)], dataset.facts("valid"), folder,
+            keep=lambda: save_best(model, folder), restore=lambda: restore_best(model, folder),
+        )  # fmt: skip
+        fit(model, course)
+        return _finish(model, dataset, folder)
 
 
 def _finish(model: Model, dataset: Dataset, folder: Path) -> Trained:
+    """The model file is written once, at the end, so that a killed run has none."""
     model.eval().requires_grad_(False)
     fitted = calibrate_answers(model, dataset), fit_classifier(model, dataset)
     save_trained(trained := Trained(model, dataset, *fitted), folder)
+    (folder / BEST_FILE).unlink(missing_ok=True)
     return trained
 
 

@@ -7,7 +7,6 @@ from typing import NamedTuple
 import numpy as np
 import torch
 
-from reasoning.errors import InputError
 from reasoning.graph import Vocabulary
 from reasoning.kg.dataset import graph_of
 from reasoning.recommend.config import RecommendConfig
@@ -19,14 +18,15 @@ from reasoning.sparse import ones_at
 from reasoning.training.checkpoint import (
     MODEL_FILE,
     Checkpoint,
+    assembling,
     from_json_tensor,
     json_tensor,
     load_checkpoint,
     save_checkpoint,
+    stored_config,
     under_prefix,
     with_prefix,
 )
-from reasoning.training.config import override
 
 _KIND = "recommender"
 
@@ -53,7 +53,8 @@ def save_fitted(fitted: Fitted, folder: Path) -> None:
 
 def load_fitted(path: Path) -> Fitted:
     tensors, settings, _ = load_checkpoint(path, _KIND)
-    try:
+    config = stored_config(path, RecommendConfig(), settings)
+    with assembling(path):
         *texts, labels = from_json_tensor(tensors["texts"])
         entities, relations, baskets = map(Vocabulary, texts)
         split, weights = (
@@ -66,9 +67,7 @@ def load_fitted(path: Path) -> Fitted:
             graph_of(tensors["facts"].numpy(), entities, relations),
         )
         catalogue = Catalogue(shelf, baskets, labels)
-        return Fitted(override(RecommendConfig(), settings), catalogue, Split(**split), weights)
-    except (KeyError, TypeError, ValueError) as error:
-        raise InputError(f"{path}: the checkpoint's parts do not fit together") from error
+        return Fitted(config, catalogue, Split(**split), weights)
 
 
 def _tensors(arrays: Weights) -> dict[str, torch.Tensor]:

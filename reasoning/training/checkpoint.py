@@ -1,7 +1,8 @@
 """The one checkpoint format: a safetensors file that carries its own description as JSON."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -10,11 +11,14 @@ from safetensors import SafetensorError, safe_open
 from safetensors.torch import save_file
 from torch import Tensor
 
-from reasoning.errors import InputError
-from reasoning.files import replacing
+from reasoning.checksums import checksum
+from reasoning.errors import InputError, ModelError, first_line
+from reasoning.files import refuse_lfs_pointer, replacing
+from reasoning.seeding import seeded
+from reasoning.training.config import Config, override
 
 FORMAT_VERSION = 4
-MODEL_FILE = "model.safetensors"
+MODEL_FILE, RUN_FILE = "model.safetensors", "run.json"
 
 
 class Checkpoint(NamedTuple):
@@ -24,22 +28,20 @@ class Checkpoint(NamedTuple):
 
 
 def save_checkpoint(path: Path, kind: str, checkpoint: Checkpoint) -> None:
+    tensors = {
+        name: value.detach().cpu().contiguous() for name, value in checkpoint.tensors.items()
+    }
     metadata = {
         "format_version": str(FORMAT_VERSION),
         "kind": kind,
         "description": json.dumps(checkpoint.description, separators=(",", ":")),
-    }
-    tensors = {
-        name: value.detach().cpu().contiguous() for name, value in checkpoint.tensors.items()
+        "checksum": tensors_checksum(tensors),
     }
     with replacing(path) as partial:
-        partial.touch()
-        mode = partial.stat().st_mode  # the library would make the file private
         try:
             save_file(tensors, partial, metadata)
         except SafetensorError as error:
             raise OSError(str(error)) from error
-        partial.chmod(mode)
 
 
 def checkpoint_file(path: Path) -> Path:
@@ -50,8 +52,15 @@ def load_checkpoint(path: Path, kind: str) -> Checkpoint:
     """Read a checkpoint file, or a folder's model file, onto the CPU."""
     path = checkpoint_file(path)
     if not path.is_file():
-        raise InputError(f"{path}: no such checkpoint")
+        if path.name == MODEL_FILE and path.with_name(RUN_FILE).exists():
+            raise ModelError(
+                f"{path.parent}: its training has not finished; if it was stopped, "
+                "run that command again, with --resume if it takes that"
+            )
+        raise ModelError(f"{path}: no such checkpoint")
     try:
+        with path.open("rb") as start:
+            refuse_lfs_pointer(path, start.read(100))
         with safe_open(path, framework="pt") as file:
             metadata = file.metadata() or {}
             if metadata.get("kind") != kind:
@@ -63,9 +72,41 @@ def load_checkpoint(path: Path, kind: str) -> Checkpoint:
                 )
             # Copies, because Windows cannot replace a file that is still mapped.
             tensors = {name: file.get_tensor(name).clone() for name in file.keys()}  # noqa: SIM118
-            return Checkpoint(tensors, json.loads(metadata["description"]), version)
-    except (SafetensorError, OSError, KeyError, json.JSONDecodeError) as error:
-        raise InputError(f"{path}: not a readable checkpoint ({error})") from error
+        if "checksum" in metadata and metadata["checksum"] != tensors_checksum(tensors):
+            raise InputError(f"{path}: the weights are damaged; copy or download the file again")
+        return Checkpoint(tensors, dict(json.loads(metadata["description"])), version)
+    except InputError as error:
+        raise ModelError(str(error)) from error
+    except (SafetensorError, OSError, KeyError, TypeError, ValueError, RuntimeError) as error:
+        raise ModelError(
+            f"{path}: not a readable checkpoint; it may be damaged or cut short "
+            f"({first_line(error)})"
+        ) from error
+
+
+def tensors_checksum(tensors: Mapping[str, Tensor]) -> str:
+    flat = (tensors[name].cpu().flatten() for name in sorted(tensors))
+    return checksum(*(part.view(torch.uint8).numpy() for part in flat if len(part)))
+
+
+def stored_config(path: Path, default: Config, settings: Mapping[str, Any]) -> Config:
+    """A model or setting that this release does not know comes from a later one."""
+    try:
+        return override(default, settings)
+    except InputError as error:
+        raise ModelError(f"{path}: this model needs a newer release ({error})") from error
+
+
+@contextmanager
+def assembling(path: Path) -> Iterator[None]:
+    """A block that builds a model from a checkpoint, whatever that holds."""
+    try:
+        with seeded(0):  # new layers draw weights, only for the stored ones to replace them
+            yield
+    except ModelError:
+        raise
+    except (LookupError, TypeError, ValueError, RuntimeError) as error:
+        raise ModelError(f"{path}: the checkpoint's parts do not fit together") from error
 
 
 def json_tensor(value: Any) -> Tensor:

@@ -10,10 +10,11 @@ from filelock import FileLock, Timeout
 
 from reasoning import team
 from reasoning.errors import InputError
-from reasoning.files import PARTIAL_FILES, naming_write_errors, write_atomically
-from reasoning.training.checkpoint import FORMAT_VERSION
+from reasoning.files import naming_write_errors, write_atomically
+from reasoning.scratch import PARTIAL_FILES, remove_partial
+from reasoning.training.checkpoint import FORMAT_VERSION, RUN_FILE
 
-RUN_FILE, _LOCK_FILE = "run.json", ".lock"
+_LOCK_FILE = ".lock"
 
 
 @contextmanager
@@ -24,7 +25,7 @@ def claimed(
     if not team.is_leader():
         yield
         return
-    record = {"format_version": FORMAT_VERSION, **record}
+    record = json.loads(json.dumps({"format_version": FORMAT_VERSION, **record}))
     _check(folder, record, resume)
     lock = FileLock(folder / _LOCK_FILE, timeout=0)
     with naming_write_errors(folder):
@@ -36,7 +37,7 @@ def claimed(
     try:
         is_new = not _check(folder, record, resume)
         for partial in folder.glob(PARTIAL_FILES):
-            partial.unlink()
+            remove_partial(partial)
         if is_new:
             write_atomically(folder / RUN_FILE, json.dumps(record, indent=2).encode())
         try:
@@ -53,18 +54,30 @@ def _check(folder: Path, record: dict, resume: bool) -> bool:
     """Whether the folder holds this run. One that holds anything else is refused."""
     if resume and (folder / RUN_FILE).exists():
         try:
-            earlier = json.loads((folder / RUN_FILE).read_bytes())
-        except ValueError as error:
-            raise InputError(f"{folder / RUN_FILE}: not valid JSON") from error
+            earlier = dict(json.loads((folder / RUN_FILE).read_bytes()))
+        except (OSError, TypeError, ValueError) as error:
+            raise InputError(f"{folder / RUN_FILE}: not a readable record of a run") from error
         if earlier == record:
             return True
-        if "format_version" not in earlier or earlier["format_version"] != FORMAT_VERSION:
+        if earlier.get("format_version") != FORMAT_VERSION:
             raise InputError(f"{folder}: another release began this run, so it cannot resume")
-        raise InputError(f"{folder}: --resume needs the files and settings in {RUN_FILE}")
+        raise InputError(
+            f"{folder}: --resume needs the files and settings in {RUN_FILE}, "
+            f"and these have changed: {', '.join(_changes(earlier, record))}"
+        )
     leftovers = {folder / _LOCK_FILE, *folder.glob(PARTIAL_FILES)}
     if folder.exists() and (not folder.is_dir() or set(folder.iterdir()) - leftovers):
         raise InputError(f"{folder} is not an empty folder; choose another, or --resume its run")
     return False
+
+
+def _changes(earlier: dict, record: dict) -> Iterator[str]:
+    for key in earlier | record:
+        old, new = earlier.get(key), record.get(key)
+        if isinstance(old, dict) and isinstance(new, dict):
+            yield from (f"{key}.{inner}" for inner in _changes(old, new))
+        elif old != new:
+            yield key
 
 
 def _clear(folder: Path, scratch: Sequence[str]) -> None:

@@ -8,6 +8,7 @@ from torch.optim import Optimizer
 
 from reasoning.training.checkpoint import (
     Checkpoint,
+    assembling,
     load_checkpoint,
     save_checkpoint,
     under_prefix,
@@ -32,10 +33,11 @@ def save_state(path: Path, model: nn.Module, optimiser: Optimizer, progress: Pro
 
 def restore_state(path: Path, model: nn.Module, optimiser: Optimizer) -> Progress:
     tensors, description, _ = load_checkpoint(path, _KIND)
-    model.load_state_dict(under_prefix("model", tensors))
-    state = optimiser.state_dict()
-    for name, value in under_prefix("optimiser", tensors).items():
-        index, moment = name.split(".")
-        state["state"].setdefault(int(index), {})[moment] = value
-    optimiser.load_state_dict(state)
-    return Progress(**description)
+    with assembling(path):
+        model.load_state_dict(under_prefix("model", tensors))
+        state = optimiser.state_dict()
+        for name, value in under_prefix("optimiser", tensors).items():
+            index, moment = name.split(".")
+            state["state"].setdefault(int(index), {})[moment] = value
+        optimiser.load_state_dict(state)
+        return Progress(**description)

@@ -11,6 +11,7 @@ import torch
 
 from reasoning import kg
 from reasoning.embedding.objective import Objective
+from reasoning.training.checkpoint import Checkpoint, load_checkpoint, save_checkpoint
 from vqa.commands.kg.main import main
 
 ROOT = Path(__file__).parents[2]
@@ -208,9 +209,12 @@ def test_a_killed_run_resumes_to_the_same_model(towns, tmp_path, monkeypatch):
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
         patch.setattr(Objective, "__call__", killed)
         kg.train(towns, tmp_path, **settings)
-    assert kg.load(tmp_path).predict("town 0", "lies in", "?")[0]["probability"] is None
-    resumed, whole = kg.train(towns, tmp_path, resume=True, **settings), kg.train(towns, **settings)
-    torch.testing.assert_close(resumed.vectors()[1], whole.vectors()[1])
+    with pytest.raises(kg.InputError, match="training has not finished"):
+        kg.load(tmp_path)
+    whole = kg.train(towns, **settings)
+    for _ in ("killed", "finished"):
+        resumed = kg.train(towns, tmp_path, resume=True, **settings)
+        torch.testing.assert_close(resumed.vectors()[1], whole.vectors()[1])
 
 
 @pytest.mark.parametrize(
@@ -253,3 +257,50 @@ def test_a_stored_model_still_answers():
 def test_bad_settings_leave_the_folder_free(run, towns_file, tmp_path, options, message):
     assert message in run("train", towns_file, "-o", tmp_path, *options.split(), status=1)
     assert [path.name for path in tmp_path.iterdir()] in ([], [".lock"])
+
+
+@pytest.mark.parametrize("model", ["complex", "minerva", "mix"])
+def test_a_run_killed_at_its_last_moment_is_no_model(run, towns_file, tmp_path, monkeypatch, model):
+    command = "train", towns_file, "-o", tmp_path, "--model", model, "--epochs", 1
+
+    def killed(trained, _):
+        if trained.config.model == model:
+            raise KeyboardInterrupt
+        return np.zeros(0)
+
+    with monkeypatch.context() as patch:
+        patch.setattr("reasoning.kg.training.fit_classifier", killed)
+        run(*command, status=130)
+    assert "has not finished" in run("eval", tmp_path, status=1)
+    run(*command, "--resume")
+    assert run("eval", tmp_path, "--json")["triples"] == 36
+
+
+@pytest.mark.parametrize(
+    ("file", "part"), [("train", "train"), ("valid", "valid"), ("entity_names", "names")]
+)
+def test_resuming_notices_changed_data(towns, tmp_path, file, part):
+    files = {
+        "train": towns[:-6],
+        "valid": towns[-6:-3],
+        "test": towns[-3:],
+        "entity_names": [("town 0", "Bonn"), ("town 1", "Lyon")],
+    }
+    for name, rows in files.items():
+        write(tmp_path / f"{name}.txt", rows)
+    kg.train(tmp_path, tmp_path / "m", model="rules")
+    write(tmp_path / f"{file}.txt", files[file][:-1])
+    with pytest.raises(kg.InputError, match=f"these have changed: data.{part}"):
+        kg.train(tmp_path, tmp_path / "m", model="rules", resume=True)
+
+
+@pytest.mark.parametrize("change", [{"model": "future"}, {"a_new_setting": 1}])
+@pytest.mark.parametrize(
+    ("stored", "kind", "command"),
+    [("rules", "knowledge-graph model", ""), ("ease-recommender", "recommender", "recommend")],
+)
+def test_a_later_releases_model_says_so(run, tmp_path, stored, kind, command, change):
+    file = ROOT / "tests" / "stored" / f"{stored}-format-3.safetensors"
+    tensors, settings, _ = load_checkpoint(file, kind)
+    save_checkpoint(tmp_path / "m", kind, Checkpoint(tensors, settings | change))
+    assert "needs a newer release" in run(*command.split(), "eval", tmp_path / "m", status=1)

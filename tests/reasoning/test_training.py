@@ -1,5 +1,6 @@
 import os
 
+import numpy as np
 import pytest
 import torch
 from safetensors.torch import save_file
@@ -8,6 +9,7 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 from reasoning.devices import choose_device
 from reasoning.errors import InputError
 from reasoning.files import write_atomically
+from reasoning.progress import content_fingerprint
 from reasoning.training.checkpoint import Checkpoint, load_checkpoint, save_checkpoint
 from reasoning.training.config import override
 from reasoning.training.loop import LoopConfig, Validation, train
@@ -69,6 +71,37 @@ def test_bad_checkpoints_are_refused_with_the_cause(tmp_path):
     torch.save({"pickled": 1}, path)
     with pytest.raises(InputError, match="not a readable checkpoint"):
         load_checkpoint(path, "toy")
+
+
+@pytest.mark.parametrize(
+    ("damage", "cause"),
+    [
+        (lambda content: content[:-40] + bytes(8) + content[-32:], "the weights are damaged"),
+        (lambda content: content[:-40], "damaged or cut short"),
+        (lambda content: b"", "damaged or cut short"),
+        (lambda _: b"version https://git-lfs.github.com/spec/v1\nsize 9\n", "git lfs pull"),
+    ],
+)
+def test_damaged_weights_are_refused_in_one_line(tmp_path, damage, cause):
+    tensors = {"w": torch.ones(99), "none": torch.ones(0, 3), "flag": torch.tensor(True)}
+    save_checkpoint(path := tmp_path / "m", "toy", Checkpoint(tensors, {}))
+    assert load_checkpoint(path, "toy").tensors.keys() == tensors.keys()
+    path.write_bytes(damage(path.read_bytes()))
+    with pytest.raises(InputError, match=rf"\A[^\n]*{cause}[^\n]*\Z"):
+        load_checkpoint(path, "toy")
+
+
+def test_a_content_fingerprint_follows_the_content_alone(tmp_path):
+    for name, text in zip("abc", ("same", "same", "else"), strict=True):
+        (tmp_path / name).mkdir()
+        (tmp_path / name / "file").write_text(text)
+    (tmp_path / "a" / ".DS_Store").touch()
+    for below in ("", "file"):
+        a, b, c = (content_fingerprint(tmp_path / name / below, None) for name in "abc")
+        assert a == b != c
+    changed = np.zeros(9999)
+    changed[5000] = 1
+    assert content_fingerprint(changed) != content_fingerprint(0 * changed)
 
 
 def test_a_failed_write_leaves_the_old_file(tmp_path, monkeypatch):

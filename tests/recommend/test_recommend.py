@@ -216,6 +216,8 @@ def test_a_killed_run_is_simply_run_again_and_a_finished_one_is_kept(parts, tmp_
     with monkeypatch.context() as patch, pytest.raises(ZeroDivisionError):
         patch.setattr("reasoning.recommend.recommender._fit", lambda *_: 1 / 0)
         recommend.train(parts, tmp_path)
+    with pytest.raises(recommend.InputError, match="training has not finished"):
+        recommend.load(tmp_path)
     recommend.train(parts, tmp_path, model="popularity")
     with pytest.raises(recommend.InputError, match="holds a model already"):
         recommend.train(parts, tmp_path, model="ease")

@@ -12,9 +12,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, NoReturn
 
 from reasoning.errors import InputError
-from vqa.data.release import Release, find_split
 from reasoning.heap import keep_freed_memory
-from vqa.release import Release, find_split
+from vqa.data.release import Release, find_split
 
 if TYPE_CHECKING:
     from vqa.pipeline import Pipeline
