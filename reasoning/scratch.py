@@ -4,6 +4,7 @@ import os
 import re
 import secrets
 import shutil
+import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
@@ -11,6 +12,7 @@ from pathlib import Path
 PARTIAL_FILES = ".*.partial"
 _OURS = re.compile(r"\..*\.[0-9a-f]{16}\.partial", re.DOTALL)
 _LOCK, _CONTENT = "lock", "content"
+_SECONDS_TO_LOCK = 600
 _NAMES_A_WRITE = 100  # so that filling a large folder takes linear time
 _writes_until_sweep: dict[Path, int] = {}
 
@@ -61,8 +63,9 @@ def _is_abandoned(partial: Path, output: Path) -> bool:
 
         return not psutil.pid_exists(int(old[1]))
     with suppress(NotImplementedError, OSError):  # which covers a lock that is held
-        # A writer takes the lock before it makes the content.
-        if _OURS.fullmatch(partial.name) and (partial / _CONTENT).exists():
+        # A writer takes the lock at once, and before it makes the content.
+        is_old = time.time() > partial.stat().st_mtime + _SECONDS_TO_LOCK
+        if _OURS.fullmatch(partial.name) and (is_old or (partial / _CONTENT).exists()):
             with FileLock(partial / _LOCK, timeout=0):
                 return True
     return False

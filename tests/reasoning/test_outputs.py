@@ -97,6 +97,15 @@ def test_a_killed_writers_file_is_removed_and_a_live_ones_is_not(tmp_path):
     assert sorted(os.listdir(tmp_path)) == [".mine.partial", "out"]
 
 
+def test_a_folder_not_yet_locked_is_removed_only_when_old(tmp_path):
+    new, old = (tmp_path / f".out.{digit * 16}.partial" for digit in "ab")
+    for folder in (new, old):
+        folder.mkdir()
+    os.utime(old, (0, 0))
+    write_atomically(tmp_path / "out", b"")
+    assert (new.exists(), old.exists()) == (True, False)
+
+
 def test_two_writers_in_one_process_keep_apart(tmp_path):
     with replacing(tmp_path / "out") as partial:
         partial.write_text("outer")
