@@ -2,11 +2,12 @@
 
 import os
 import stat
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Container, Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
+from reasoning.checksums import file_checksum
 from reasoning.errors import InputError
 from reasoning.files import check_replaceable, naming_write_errors
 
@@ -23,10 +24,12 @@ def check_output(
     kind: Kind,
     inputs: Iterable[Place | None] = (),
     reads: Callable[[Path], bool] = lambda file: True,
+    trained_on: Container[str] = (),
 ) -> None:
     """Refuse to replace an input, a read-only file or one of another kind. Call it before the work.
 
-    An input may be a folder. `reads` says which of the files below it count.
+    An input may be a folder. `reads` says which of the files below it count. `trained_on` has the
+    `file_checksum` of each file that a model was trained from, wherever that lies now.
     """
     path = Path(path)
     with naming_write_errors(path):
@@ -37,6 +40,8 @@ def check_output(
             with suppress(OSError):  # whoever reads the input reports that
                 if os.path.samestat(status, file.stat()):
                     raise InputError(f"{path}: the results would overwrite their input {file}")
+    if trained_on and file_checksum(path) in trained_on:
+        raise InputError(f"{path}: the results would overwrite data that the model was trained on")
     if status.st_size and not _is_of_kind(path, kind):
         raise InputError(
             f"{path} holds something other than {kind.name}; choose another name, or delete it"

@@ -1,9 +1,12 @@
 """Whatever is in a file, each reader gives a result or an InputError."""
 
+import gzip
+import io
 import json
 from contextlib import suppress
 from pathlib import Path
 
+import openpyxl
 import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
@@ -13,8 +16,9 @@ from reasoning.errors import InputError
 from reasoning.kg.clauses import read_clauses
 from reasoning.kg.columns import Layout
 from reasoning.kg.dataset import read_dataset, read_whole
-from reasoning.kg.literals import read_literals
+from reasoning.kg.literals import with_literals
 from reasoning.kg.patterns import with_patterns
+from reasoning.kg.reading import read_labels
 from reasoning.recommend.reading import read_catalogue
 from reasoning.represent.reading import read_subjects
 from scene_graph.gqa import read_graphs
@@ -38,12 +42,27 @@ SET = {
     "X_graph_indicator.txt": b"1\n1\n2\n",
     "X_graph_labels.txt": b"0\n1\n",
 }
+
+
+def workbook():
+    book = openpyxl.Workbook()
+    book.active.append(["a", "r", "b"])
+    book.save(content := io.BytesIO())
+    return content.getvalue()
+
+
 # From a name to its clean files, of which the first is damaged, and what reads that one's path.
 READERS = {
     "table": ({"t.csv": b'head,relation,tail\na,r,"b c"\nb,s,c\n'}, lambda path: read_dataset(path, Layout()).train),
     "n-triples": ({"t.nt": b'<x:a> <x:r> <x:b> .\n_:b <x:r> "c"@en .\n'}, lambda path: read_dataset(path, Layout()).train),
+    "turtle": ({"t.ttl": b'@prefix : <x:> .\n:a :r :b, [ :n 1.5 ] ; :d "2020-01-02"^^<http://www.w3.org/2001/XMLSchema#date> .\n'}, lambda path: read_dataset(path, Layout()).train),
+    "compressed": ({"t.tsv.gz": gzip.compress(b"a\tr\tb\n", mtime=0)}, lambda path: read_dataset(path, Layout()).train),
+    "spreadsheet": ({"t.xlsx": workbook()}, lambda path: read_dataset(path, Layout()).train),
+    "entities": ({"t.csv": b"name,team,born\na,x,1990\nb,x,2020-01-02\n"}, lambda path: read_dataset(path, Layout()).train),
+    "nodes and edges": ({"t.csv": b"_id,name,_start,_end,_type,label\n1,a,,,,\n,,1,2,r,1\n,,2,1,r,0\n"}, lambda path: read_dataset(path, Layout()).train),
+    "readable names": ({"n.csv": b"id,type,name\na,t,Ann\n"}, read_labels),
     "labelled": ({"test_labelled.txt": b"a\tr\tb\t1\n", "train.txt": b"a\tr\tb\n"}, lambda path: read_dataset(path.parent, Layout()).held),
-    "literals": ({"n.tsv": b"a\tsize\t1.5\nb\tsize\t-2e3\n"}, lambda path: read_literals(path, DATASET.graph.node_vocabulary)),
+    "literals": ({"n.tsv": b"a\tsize\t1.5\nb\tsize\t-2e3\n"}, lambda path: with_literals(DATASET, path)),
     "patterns": ({"p.tsv": b"a\tnear\tb\nb\tnear\tc\n"}, lambda path: with_patterns(DATASET, path)),
     "rules": ({"r.txt": b"r(X, Y) <= s(X, A), r(A, Y)\n"}, lambda path: read_clauses(path, DATASET)),
     "baskets": ({"baskets.tsv": b"1\ta\t2\n1\tb\t1\n", "kg.txt": b"a\tr\tb\n"}, lambda path: read_catalogue(path.parent).shelf.traits),

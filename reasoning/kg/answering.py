@@ -49,7 +49,9 @@ class Answerer:
         for column in (2, 0):
             rows = np.flatnonzero(queries[:, column] < 0)
             asked = queries[rows] if column else backwards(queries[rows], model.num_relations)
-            for answers in best_answers(model, dataset.known, asked, top_k, hide_known):
+            for answers in best_answers(
+                model, dataset.known, dataset.false, asked, top_k, hide_known
+            ):
                 triples = queries[rows[answers.query]]
                 triples[:, column] = answers.entity
                 add(rows[answers.query], triples, answers.log_odds(calibration), calibration)
@@ -57,7 +59,10 @@ class Answerer:
         for row in np.flatnonzero(queries[:, 1] < 0):
             triples = every_relation(queries[row, None], schema_size(dataset))
             triples = triples[np.argsort(-relation_scores(model, triples), kind="stable")]
-            whole.append((row, triples[~(hide_known & dataset.known.contains(triples))][:top_k]))
+            is_hidden = dataset.false.contains(triples) | hide_known & dataset.known.contains(
+                triples
+            )
+            whole.append((row, triples[~is_hidden][:top_k]))
         if whole:
             owners = np.concatenate([np.full(len(triples), row) for row, triples in whole])
             triples = np.concatenate([triples for _, triples in whole])
@@ -80,6 +85,7 @@ class Answerer:
     ) -> list[Fact]:  # fmt: skip
         entities, relations = self._wording.entities, self._wording.relations
         known = self._dataset.known.contains(triples)
+        odds = np.where(self._dataset.false.contains(triples), -np.inf, odds)
         facts = [
             Fact(
                 head=entities.ids[head], relation=relations.ids[relation], tail=entities.ids[tail],

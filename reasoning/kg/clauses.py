@@ -9,11 +9,11 @@ from reasoning.errors import InputError
 from reasoning.graph import Vocabulary
 from reasoning.kg.dataset import Dataset
 from reasoning.kg.names import Names
-from reasoning.kg.tables import read_lines
 from reasoning.kg.wording import Wording
 from reasoning.rules.config import MiningConfig
 from reasoning.rules.links import Links
 from reasoning.rules.mining import mine_closed
+from reasoning.text import read_lines
 
 log = logging.getLogger(__name__)
 MAX_RULES, MAX_ATOMS = 100_000, 8

@@ -33,10 +33,16 @@ class Answers(NamedTuple):
 
 
 def best_answers(
-    scorer: Scorer, known: FactIndex, queries: np.ndarray, top_k: int, hide_known: bool = True
+    scorer: Scorer,
+    known: FactIndex,
+    false: FactIndex,
+    queries: np.ndarray,
+    top_k: int,
+    hide_known: bool = True,
 ) -> Iterator[Answers]:
-    """For runs of the [n, 2] entities and relations."""
+    """For runs of the [n, 2] entities and relations. No answer is one of the false."""
     for rows, scores in score_queries(scorer, queries):
+        scores[false.answers(*queries[rows, :2].T)] = -torch.inf
         row, answer = known.answers(*queries[rows, :2].T)
         counts = np.bincount(row, minlength=len(scores))
         known_scores = scores[row, answer]
@@ -73,21 +79,24 @@ def calibrate_answers(scorer: Scorer, dataset: Dataset) -> np.ndarray:
     places = np.random.default_rng(0).permutation(asked.query_starts)[: int(count) // scorer.effort]
     queries = asked[np.sort(places)]
     features, truths = [], []
-    for answers in best_answers(scorer, hidden, queries, _CALIBRATED_ANSWERS):
+    for answers in best_answers(scorer, hidden, dataset.false, queries, _CALIBRATED_ANSWERS):
         features.append(answers.features)
         truths.append(missing.contains(_triples(queries, answers)))
     return fit_logistic(np.concatenate(features), np.concatenate(truths))
 
 
 def likeliest_missing(
-    scorer: Scorer, known: FactIndex, calibration: np.ndarray, wanted: Sequence[int], count: int
+    scorer: Scorer, dataset: Dataset, calibration: np.ndarray, wanted: Sequence[int], count: int
 ) -> tuple[np.ndarray, np.ndarray]:
     """Triples and their log-odds, among those where one end already has a wanted relation."""
+    known = dataset.known
     relations, queries = scorer.num_relations, known[known.query_starts]
     queries = queries[np.isin(queries[:, 1] % relations, wanted)]
     queries = queries[queries[:, 1].argsort(kind="stable")]
     parts, unsorted = [], 0
-    for answers in best_answers(scorer, known, queries, min(count, _CALIBRATED_ANSWERS)):
+    for answers in best_answers(
+        scorer, known, dataset.false, queries, min(count, _CALIBRATED_ANSWERS)
+    ):
         found = forwards(_triples(queries, answers), relations)
         parts.append((found, answers.log_odds(calibration)))
         if (unsorted := unsorted + len(found)) > max(count, _UNSORTED):

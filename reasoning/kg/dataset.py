@@ -10,18 +10,20 @@ from pathlib import Path
 
 import numpy as np
 
-from reasoning.embedding.facts import UNSEEN, FactIndex
+from reasoning.embedding.facts import UNSEEN, FactIndex, is_seen
 from reasoning.errors import InputError
 from reasoning.graph import Graph, Vocabulary
-from reasoning.kg.columns import Layout
-from reasoning.kg.reading import Data, Records, find_file, folder_of, is_path, read_labels
+from reasoning.kg.columns import Layout, listed
+from reasoning.kg.folders import find_file, folder_of
+from reasoning.kg.reading import Records, read_labels, truth_of
 from reasoning.kg.splitting import HELD_SHARE, distinct_rows, hold_out
+from reasoning.kg.tables import Data, Table
+from reasoning.kg.titles import LABELLED
 
 log = logging.getLogger(__name__)
 MAX_ENTITIES, MAX_RELATIONS = 16_000_000, 10_000  # so that a triple fits in 64 bits
 SPLITS = ("valid", "test")
-_TRUTHS = {"1": 1, "true": 1, "yes": 1, "0": 0, "-1": 0, "false": 0, "no": 0}
-_ENOUGH_TO_TELL = 20  # triples; among fewer, a lone first row is no sign of a header
+_FALSE = "train_labelled"
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,9 +31,12 @@ class Dataset:
     graph: Graph  # for training; entity i is node i
     # "valid" and "test" are [n, 3] head, relation and tail, UNSEEN where training lacks the name.
     # "valid_labelled" and "test_labelled", if any, have 1 or 0 in a fourth column.
+    # "train_labelled", likewise, has the triples that the training data called false.
     held: dict[str, np.ndarray]
     labels: dict[str, str] = field(default_factory=dict)  # readable names of ids
     attributes: list[str] = field(default_factory=list)  # names of the graph's literals
+    literals: Sequence[tuple[str, str, float]] = ()  # as read, for a model that wants them
+    sources: Sequence[str] = ()  # checksums of the files that it was read from
 
     @property
     def sizes(self) -> tuple[int, int]:
@@ -50,6 +55,10 @@ class Dataset:
         """Every triple that is known to be true."""
         return self.facts(*(split for split in self.held if not split.endswith("_labelled")))
 
+    @cached_property
+    def false(self) -> FactIndex:
+        return FactIndex(self.held.get(_FALSE, self.train[:0])[:, :3], *self.sizes)
+
     def facts(self, *splits: str) -> FactIndex:
         """Training triples, and those of these splits."""
         return FactIndex(
@@ -64,14 +73,27 @@ class Dataset:
         )
         return np.fromiter(rows, (np.int64, 3))
 
-    def encode_labelled(self, records: Records) -> np.ndarray:
-        triples, truths = [], []
-        for *triple, label in records:
-            if label.lower() not in _TRUTHS:
-                raise InputError(f"{records.place}: a label is 1 or 0, not {label!r}")
-            triples.append(triple)
-            truths.append(_TRUTHS[label.lower()])
-        return np.column_stack([self.encode(triples), np.array(truths, dtype=np.int64)])
+    def read(self, data: Data, layout: Layout) -> np.ndarray:
+        """[n, 4] a source's true triples with a 1, and then any false ones with a 0."""
+        true = self.encode(records := Records(data, layout))
+        if (true[:1] == UNSEEN).all():
+            records.check_first_row()
+        return _labelled(true, self.encode(records.extras.false))
+
+    def read_labelled(self, path: Path) -> np.ndarray:
+        """Likewise, in the order of a file whose fourth column needs no title."""
+        table = Table(path, LABELLED)
+        rows = [(record[:3], truth_of(table, record[3])) for record in table]
+        truths = np.array([truth for _, truth in rows], dtype=np.int64)
+        return np.column_stack([self.encode(triple for triple, _ in rows), truths])
+
+    def with_split(self, split: str, labelled: np.ndarray) -> Dataset:
+        """With these [n, 4] triples in place of the split's own."""
+        held = {name: rows for name, rows in self.held.items() if name != f"{split}_labelled"}
+        held[split] = labelled[labelled[:, 3] == 1, :3]
+        if not labelled[:, 3].all():
+            held[f"{split}_labelled"] = labelled
+        return replace(self, held=held)
 
     def with_train(self, triples: np.ndarray, held: dict[str, np.ndarray]) -> Dataset:
         """With these training triples, and these parts held out as well."""
@@ -80,16 +102,16 @@ class Dataset:
 
     def with_held(self, folder: Path, layout: Layout) -> Dataset:
         """With the folder's validation, test and labelled files in place of its own."""
-        held = dict(self.held)
+        dataset = self
         for split in SPLITS:
             if file := find_file(folder, split):
-                held[split] = self.encode(Records(file, layout))
-                held.pop(f"{split}_labelled", None)
-                if leaked := self.trained.contains(held[split]).sum():
+                dataset = dataset.with_split(split, self.read(file, layout))
+                if leaked := self.trained.contains(dataset.held[split]).sum():
                     log.warning("%s: %d of its triples are also in training", file, leaked)
             if file := find_file(folder, f"{split}_labelled"):
-                held[f"{split}_labelled"] = self.encode_labelled(Records(file, Layout(), 4))
-        return replace(self, held=held)
+                labelled = {f"{split}_labelled": self.read_labelled(file)}
+                dataset = replace(dataset, held=dataset.held | labelled)
+        return dataset
 
 
 def graph_of(triples: np.ndarray, entities: Vocabulary, relations: Vocabulary) -> Graph:
@@ -107,25 +129,30 @@ def read_dataset(
         if not len(parts[0]):
             log.warning("nothing can be held out: %s", why_nothing_is_held(len(triples)))
         dataset = dataset.with_train(triples, dict(zip(lacking, parts, strict=True)))
+        dataset = _with_false_held(dataset, lacking)
     return dataset.with_held(folder, layout) if folder else dataset
 
 
 def read_whole(
-    data: Data, layout: Layout, names: Path | None = None, keep_repeats: bool = False
+    data: Data, layout: Layout | None, names: Path | None = None, keep_repeats: bool = False
 ) -> Dataset:
     """One source, or a folder's training file, with nothing held out."""
     folder = folder_of(data)
     source = find_file(folder, "train") if folder else data
     if source is None:
-        raise InputError(f"{folder}: no train.txt, train.tsv, train.csv or train.nt")
+        raise InputError(f"{folder}: no train.txt, nor a table or RDF file of that name")
     records = Records(source, layout)
-    graph = _read_graph(records, str(source) if is_path(source) else "the data")
-    labels = records.labels
+    graph, labels = _read_graph(records), records.extras.labels
     if folder:
         labels |= labels_in(folder)
     if names:
         labels |= read_labels(names)
-    dataset = Dataset(graph, {}, labels)
+    if literals := records.extras.literals:
+        attributes = listed(dict.fromkeys(attribute for _, attribute, _ in literals))
+        log.info(
+            "%d values of %s are literals, which the kblrn model uses", len(literals), attributes
+        )
+    dataset = _with_false(Dataset(graph, {}, labels, literals=literals), records)
     if keep_repeats or len(rows := distinct_rows(dataset.train)[0]) == graph.num_edges:
         return dataset
     log.info("left out %d repeated triples", graph.num_edges - len(rows))
@@ -146,8 +173,37 @@ def why_nothing_is_held(triples: int) -> str:
     return "the graph is too sparse; some entity or relation would be left with no triple"
 
 
-def _read_graph(records: Records, source: str) -> Graph:
-    graph = Graph.from_triples(records)  # type: ignore[arg-type]
+def _labelled(true: np.ndarray, false: np.ndarray) -> np.ndarray:
+    return np.column_stack(
+        [np.vstack([true, false]), np.arange(len(true) + len(false)) < len(true)]
+    )
+
+
+def _with_false(dataset: Dataset, records: Records) -> Dataset:
+    if not (named := list(dict.fromkeys(records.extras.false))):
+        return dataset
+    false = dataset.encode(named)
+    if (is_both := dataset.trained.contains(false)).any():
+        raise InputError(
+            f"{records.name}: ({listed(named[is_both.argmax()])}) is labelled both true and false"
+        )
+    log.info("%d triples are labelled false; they are neither learned nor suggested", len(false))
+    return replace(dataset, held={_FALSE: _labelled(false[:0], false[is_seen(false)])})
+
+
+def _with_false_held(dataset: Dataset, splits: list[str]) -> Dataset:
+    """As many false triples as true in each. With fewer, a classifier makes its own."""
+    false = dataset.held.get(_FALSE, dataset.train[:0])[:, :3]
+    if 0 < (size := len(dataset.held[splits[0]])) <= len(false) // len(splits):
+        false = np.random.default_rng(0).permutation(false)
+        for n, split in enumerate(splits):
+            own = false[n * size : (n + 1) * size]
+            dataset = dataset.with_split(split, _labelled(dataset.held[split], own))
+    return dataset
+
+
+def _read_graph(records: Records) -> Graph:
+    graph, source = Graph.from_triples(records), records.name  # type: ignore[arg-type]
     if not graph.num_edges:
         raise InputError(f"{source}: no triples")
     for count, limit, kind in (
@@ -158,10 +214,6 @@ def _read_graph(records: Records, source: str) -> Graph:
             raise InputError(
                 f"{source}: {count:,} {kind}, and the limit is {limit:,}; are the columns in order?"
             )
-    is_lone = not (graph.edge_type[1:] == 0).any() and graph.edge_index[:, 1:].min(initial=2) > 1
-    if records.may_have_header and is_lone and graph.num_edges > _ENOUGH_TO_TELL:
-        raise InputError(
-            f"{source}: no name in the first row ({', '.join(next(graph.triples()))}) occurs "
-            "again; pass --header if it is a header, or else --no-header"
-        )
+    records.check_first_row()
+    records.check_order(graph)
     return graph

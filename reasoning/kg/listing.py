@@ -10,7 +10,7 @@ import numpy as np
 from reasoning.errors import checked_top_k
 from reasoning.kg.columns import Layout
 from reasoning.kg.dataset import read_whole
-from reasoning.kg.reading import Data
+from reasoning.kg.tables import Data
 from reasoning.kg.wording import Wording
 from reasoning.rules.config import RuleConfig
 from reasoning.rules.links import ANY, Links

@@ -7,6 +7,7 @@ from functools import cached_property
 
 from reasoning.errors import InputError
 from reasoning.graph import Vocabulary
+from reasoning.kg.cells import as_text
 
 _SUGGESTIONS, _NEAR = 5, 60  # the latter out of 100
 _LONGEST = 300  # characters that are compared
@@ -37,10 +38,11 @@ class Names:
         return found[0]
 
     def find_all(self, text: str) -> list[int]:
-        if (text := str(text).strip()) in self.ids.ids:
+        if (text := as_text(text)) in self.ids.ids:
             return [self.ids.ids[text]]
         found = self._by_spelling.get(_plain(text), [])
         found = [number for number in found if self.label(number) == text] or found
+        found = found or self._by_ending.get(_plain(text), [])
         if not found:
             near = self._near(text)
             advice = f"; did you mean {self._listed(near)}?" if near else ""
@@ -53,6 +55,15 @@ class Names:
         for number, name in enumerate(self.ids):
             for spelling in {_plain(name), _plain(self._labels.get(name, name))}:
                 numbers[spelling].append(number)
+        return numbers
+
+    @cached_property
+    def _by_ending(self) -> dict[str, list[int]]:
+        """IRIs, by what follows their prefix."""
+        numbers = defaultdict(list)
+        for number, name in enumerate(self.ids):
+            if "://" in name:
+                numbers[_plain(name.rpartition("#" if "#" in name else "/")[2])].append(number)
         return numbers
 
     def _near(self, text: str) -> list[int]:

@@ -25,13 +25,18 @@ class Reached(NamedTuple):
 
 
 def follow(
-    scorer: Scorer, known: FactIndex, calibration: np.ndarray, start: int, relations: Sequence[int]
+    scorer: Scorer,
+    known: FactIndex,
+    false: FactIndex,
+    calibration: np.ndarray,
+    start: int,
+    relations: Sequence[int],
 ) -> Reached:
     trails, chance = np.array([[start]]), np.ones(1)
     for relation in relations:
         queries = np.column_stack([trails[:, -1], np.full(len(trails), relation)])
         parts = [(*(found := known.answers(*queries.T)), np.ones(len(found[0])))]
-        for answers in best_answers(scorer, known, queries[:_BEAM], _GUESSES):
+        for answers in best_answers(scorer, known, false, queries[:_BEAM], _GUESSES):
             parts.append((answers.query, answers.entity, sigmoid(answers.log_odds(calibration))))
         parent, end, hop = map(np.concatenate, zip(*parts, strict=True))
         order = np.argsort(-(chance := chance[parent] * hop), kind="stable")
@@ -50,7 +55,9 @@ def rank_paths(
         start, relations, end = _path_through(triple, hops, dataset.known, rng)
         if end in _ends(dataset.trained, start, relations):
             continue
-        trails, chance = follow(scorer, dataset.trained, calibration, start, relations)
+        trails, chance = follow(
+            scorer, dataset.trained, dataset.false, calibration, start, relations
+        )
         scores = np.zeros((1, scorer.num_entities))
         scores[0, trails[:, -1]] = chance
         others = _ends(dataset.known, start, relations)

@@ -9,12 +9,15 @@ import numpy as np
 
 from reasoning.errors import InputError
 from reasoning.graph import Vocabulary
-from reasoning.kg.columns import Layout
+from reasoning.kg.columns import Column, Schema
 from reasoning.kg.dataset import MAX_RELATIONS, Dataset, graph_of
-from reasoning.kg.reading import Records
+from reasoning.kg.tables import Table
+from reasoning.kg.titles import HEAD, RELATION, TAIL
 
 log = logging.getLogger(__name__)
 TEXT = "text: "  # begins the name of a relation that is a phrase
+_PHRASE = Column("phrase", f"phrase pattern mention | {RELATION.titles} text")
+_SCHEMA = Schema([HEAD, _PHRASE, TAIL], required=3, untitled=3)
 
 
 def with_patterns(dataset: Dataset, path: Path) -> Dataset:
@@ -22,7 +25,7 @@ def with_patterns(dataset: Dataset, path: Path) -> Dataset:
     entities, schema = dataset.graph.node_vocabulary, dataset.graph.edge_vocabulary
     mentions = dict.fromkeys(
         (head, TEXT + " ".join(phrase.casefold().split()), tail)
-        for head, phrase, tail in Records(path, Layout())
+        for head, phrase, tail in Table(path, _SCHEMA)
     )
     linked = [row for row in mentions if row[0] in entities.ids and row[2] in entities.ids]
     counts = Counter(phrase for _, phrase, _ in linked).most_common(MAX_RELATIONS - len(schema))

@@ -1,53 +1,77 @@
-"""N-Triples. A statement whose object is a literal links nothing, but may give a label."""
+"""RDF. A statement whose object is a literal links nothing, but may give a label or a number."""
 
+import io
 import logging
+import math
+import re
 from collections.abc import Iterator
 from pathlib import Path
+from sys import intern
+from typing import Any
 
-from rdflib import RDFS, BNode, Literal
-from rdflib.exceptions import ParserError
-from rdflib.plugins.parsers.ntriples import W3CNTriplesParser
-from rdflib.term import Node
-
-from reasoning.errors import InputError
-from reasoning.kg.tables import read_lines
+from reasoning.errors import InputError, first_line
+from reasoning.graph import Vocabulary
+from reasoning.kg.cells import as_literal
+from reasoning.kg.extras import Extras, Triple
+from reasoning.text import plain_name, read_text, tidy
 
 log = logging.getLogger(__name__)
+RDF_SUFFIXES = (".nt", ".ttl", ".nq", ".trig", ".n3", ".rdf", ".owl", ".jsonld")
+_LABEL = "http://www.w3.org/2000/01/rdf-schema#label"
+_QUANTITY = re.compile(
+    r"#(\w*[iI]nt(eger)?|\w*[lL]ong|\w*[sS]hort|decimal|double|float|date\w*|gYear)$"
+)
+_MADE_UP = re.compile(r"[0-9a-f]{20,32}")  # the parser's random name for a blank node without one
 
 
-class _Sink(list[tuple[Node, Node, Node]]):
-    def triple(self, head: Node, relation: Node, tail: Node) -> None:
-        self.append((head, relation, tail))
+def read_rdf(path: Path, extras: Extras) -> Iterator[Triple]:
+    """The links. Of an entity's labels, an English one is kept if there is a choice."""
+    from pyoxigraph import BlankNode, Literal, NamedNode, RdfFormat, parse
+
+    form = RdfFormat.from_extension(plain_name(path).suffix[1:]) or RdfFormat.RDF_XML
+    unnamed, others = Vocabulary(), 0
+
+    def name(node: Any) -> str:
+        if isinstance(node, BlankNode):
+            is_unnamed = _MADE_UP.fullmatch(node.value)
+            return f"_:[{unnamed.add(node.value) + 1}]" if is_unnamed else f"_:{node.value}"
+        return tidy(node.value)
+
+    source = io.BufferedReader(_AsUtf8(read_text(path)))
+    try:
+        for head, relation, tail, _ in parse(source, form, base_iri="file:///", lenient=True):
+            if isinstance(tail, NamedNode | BlankNode):
+                yield name(head), name(relation), name(tail)
+            elif not isinstance(tail, Literal):
+                others += 1
+            elif relation.value == _LABEL:
+                if name(head) not in extras.labels or (tail.language or "")[:3] in ("en", "en-"):
+                    extras.labels[name(head)] = name(tail)
+            elif _QUANTITY.search(tail.datatype.value) and not math.isnan(
+                value := as_literal(tail.value)
+            ):
+                extras.literals.append((intern(name(head)), intern(name(relation)), value))
+            else:
+                others += 1
+    except SyntaxError as error:
+        place = f"{path}:{error.lineno}" if error.lineno else path
+        cause = first_line(ValueError(error.msg))[:200]
+        raise InputError(f"{place}: not valid {form.name} ({cause})") from error
+    if others:
+        log.warning("%s: left out %d statements whose object is no entity or number", path, others)
 
 
-class _AsWritten(dict):
-    """The parser would give blank nodes random names."""
+class _AsUtf8(io.RawIOBase):
+    """Pieces of text, as the one encoding that the parser reads."""
 
-    def get(self, key: str, default: object = None) -> str:
-        return key
+    def __init__(self, pieces: Iterator[str]) -> None:
+        self._pieces, self._piece = filter(None, pieces), io.BytesIO()
 
+    def readable(self) -> bool:
+        return True
 
-def read_ntriples(path: Path, labels: dict[str, str]) -> Iterator[tuple[str, str, str]]:
-    """The links. Each rdfs:label goes into `labels`, an English one if there is a choice."""
-    sink, literals = _Sink(), 0
-    parser = W3CNTriplesParser(sink, _AsWritten())  # type: ignore[arg-type]
-    for number, line in enumerate(read_lines(path), 1):
-        parser.line = line.strip()
-        try:
-            parser.parseline()
-        except (ParserError, ValueError) as error:
-            raise InputError(f"{path}:{number}: not an N-Triples statement") from error
-        while sink:
-            head, relation, tail = sink.pop()
-            if not isinstance(tail, Literal):
-                yield _name(head), str(relation), _name(tail)
-            elif relation != RDFS.label:
-                literals += 1
-            elif _name(head) not in labels or tail.language == "en":
-                labels[_name(head)] = str(tail)
-    if literals:
-        log.info("%s: left out %d statements whose object is a literal", path, literals)
-
-
-def _name(node: Node) -> str:
-    return f"_:{node}" if isinstance(node, BNode) else str(node)
+    def readinto(self, buffer: Any) -> int:
+        if count := self._piece.readinto(buffer):
+            return count
+        self._piece = io.BytesIO(next(self._pieces, "").encode())
+        return self._piece.readinto(buffer)

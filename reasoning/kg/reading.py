@@ -1,106 +1,133 @@
-"""Triples as text, from a file, a DataFrame, a graph or any rows."""
+"""Triples as text, from a table, RDF, a DataFrame, a graph or any rows."""
 
-import os
-from collections.abc import Iterable, Iterator, Sequence
-from itertools import chain
-from operator import itemgetter
+from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
+
+import numpy as np
 
 from reasoning.errors import InputError
 from reasoning.graph import Graph
-from reasoning.kg.columns import Layout, below_titles, find_columns
-from reasoning.kg.tables import Row, read_rows
+from reasoning.kg.cells import as_truth
+from reasoning.kg.columns import MEASURE, Choice, Column, Layout, Opening, listed
+from reasoning.kg.extras import Extras
+from reasoning.kg.rdf import RDF_SUFFIXES, read_rdf
+from reasoning.kg.tables import ENOUGH_TO_TELL, Data, Record, Table, is_path
+from reasoning.kg.titles import ID, NAMES, TRIPLES, TRUTH
+from reasoning.kg.wide import find_key, read_wide
+from reasoning.text import plain_name
 
-SUFFIXES = (".txt", ".tsv", ".csv", ".nt")
-
-Data = Any  # a path, a DataFrame, a Graph, or rows of head, relation and tail
-
-
-def is_path(data: Data) -> bool:
-    return isinstance(data, str | os.PathLike)
-
-
-def folder_of(data: Data) -> Path | None:
-    return Path(data) if is_path(data) and Path(data).is_dir() else None
+_NODE_NAMES = [Column("name", title) for title in ("name", "title")]
+_FEW_RELATIONS = 8
 
 
 class Records:
-    """One source's rows, each cut to `count` cells, none of them empty. It can be read once."""
+    """One source's true triples. It can be read once, and then has its `extras`."""
 
-    def __init__(self, data: Data, layout: Layout, count: int = 3) -> None:
-        self._data, self._layout, self._count = data, layout, count
-        self.labels: dict[str, str] = {}  # readable names that the source itself gave
-        self.may_have_header = False  # whether the first row was merely taken not to be one
-        self._place = f"{data}:" if is_path(data) else "row "
-        self._number = 0
+    def __init__(self, data: Data, layout: Layout | None = None) -> None:
+        self.name = str(data) if is_path(data) else "the data"
+        self.extras = Extras()
+        self._data: Data = data.triples() if isinstance(data, Graph) else data
+        self._layout, self._is_guess = layout, False
+        self._table: Table | None = None
 
-    @property
-    def place(self) -> str:
-        """Of the row last read."""
-        return f"{self._place}{self._number}"
+    def __iter__(self) -> Iterator[Record]:
+        if is_path(self._data) and plain_name(Path(self._data)).suffix in RDF_SUFFIXES:
+            return read_rdf(Path(self._data), self.extras)
+        self._table = table = Table(self._data, TRIPLES, self._layout)
+        if not table.opening.first:
+            return iter(())
+        if (key := find_key(table)) is not None:
+            return read_wide(table, key, self.extras)
+        choice = table.choose()
+        # Rows in Python have their order by contract.
+        self._is_guess = choice.is_guess and (is_path(self._data) or choice.has_header)
+        return self._read(table, choice)
 
-    def __iter__(self) -> Iterator[Sequence[str]]:
-        data = self._data
-        if isinstance(data, Graph):
-            return data.triples()
-        if is_path(data) and Path(data).suffix.lower() == ".nt":
-            from reasoning.kg.ntriples import read_ntriples
+    def check_first_row(self) -> None:
+        if self._table:
+            self._table.check_first_row()
 
-            return read_ntriples(Path(data), self.labels)
-        if is_path(data):
-            rows = read_rows(Path(data))
-            return self._cut(
-                rows if self._layout.header is False else below_titles(rows), self._layout
-            )
-        if hasattr(data, "itertuples"):
-            titles = (0, list(map(str, data.columns)))
-            rows = _as_text(data.astype(object).where(data.notna(), None).itertuples(index=False))
-            return self._cut(chain([titles], rows), self._layout._replace(header=True))
-        if not isinstance(data, Iterable):
-            raise InputError(f"triples are a path, DataFrame or rows, not {type(data).__name__}")
-        return self._cut(_as_text(data), self._layout._replace(header=False))
-
-    def _cut(self, rows: Iterator[Row], layout: Layout) -> Iterator[Sequence[str]]:
-        if (first := next(rows, None)) is None:
+    def check_order(self, graph: Graph) -> None:
+        """Of all that was read. Relations are few, and stand in one column only."""
+        if not (self._table and self._is_guess and graph.num_edges > ENOUGH_TO_TELL):
             return
-        self._number, titles = first
-        try:
-            columns, is_header = find_columns(titles, layout, self._count)
-        except InputError as error:
-            raise InputError(f"{self.place}: {error}") from error
-        self.may_have_header = not is_header and layout.header is None
-        pick, least = itemgetter(*columns), max(columns) + 1
-        # Without a header, columns that were left empty in the first row cannot be counted.
-        most = len(titles) if is_header or not layout.columns else float("inf")
-        for self._number, cells in rows if is_header else chain([first], rows):
-            if not least <= len(cells) <= most:
-                raise InputError(
-                    f"{self.place}: expected {len(titles)} columns, found {len(cells)}"
-                )
-            if not all(record := pick(cells)):
-                raise InputError(f"{self.place}: column {columns[record.index('')] + 1} is empty")
-            yield record
+        heads, tails = (np.bincount(end, minlength=graph.num_nodes) > 0 for end in graph.edge_index)
+        end, count = min(("head", heads.sum()), ("tail", tails.sum()), key=lambda pair: pair[1])
+        relations = len(graph.edge_vocabulary)
+        if relations > max(2 * count, _FEW_RELATIONS) and not (heads & tails).any():
+            raise self._table.question(
+                f"that gives {relations:,} relations but {count:,} {end}s, "
+                "so the columns may be in another order",
+                "HEAD,RELATION,TAIL, such as " + ("2,1,3" if end == "head" else "1,3,2"),
+            )
+
+    def _read(self, table: Table, choice: Choice) -> Iterator[Record]:
+        has_label = choice.places[3] is not None
+        count, nodes = 3 + has_label, _node_columns(table, choice)
+        flags = [] if has_label or table.layout.columns else _flags(table, choice)
+
+        def take_node(record: Record) -> bool:
+            if not nodes or any(record[:3]) or not record[count]:
+                return False
+            if name := next(filter(None, record[count + 1 : count + len(nodes)]), None):
+                self.extras.labels[record[count]] = name
+            return True
+
+        columns, places = TRIPLES.columns[:count], [*choice.places[:count], *nodes, *flags]
+        schema = TRIPLES._replace(columns=[*columns, *nodes.values()], required=count)
+        records = table.read(schema, choice._replace(places=places), take_node)
+        return records if len(places) == 3 else self._true(table, records, has_label, flags)
+
+    def _true(
+        self, table: Table, records: Iterator[Record], has_label: bool, flags: list[int]
+    ) -> Iterator[Record]:
+        for head, relation, tail, *rest in records:
+            for place, cell in zip(reversed(flags), reversed(rest), strict=False):
+                if cell and not as_truth(cell):
+                    raise table.question(
+                        f"{listed([table.opening.first[place]])} is {listed([cell])}, which may "
+                        "mark a false triple",
+                        "HEAD,RELATION,TAIL,LABEL for labels of 1 and 0, or else without LABEL",
+                    )
+            if not has_label or truth_of(table, rest[0]):
+                yield head, relation, tail
+            else:
+                self.extras.false.append((head, relation, tail))
+
+
+def truth_of(table: Table, cell: str) -> bool:
+    if (truth := as_truth(cell)) is None:
+        raise InputError(f"{table.place}: a label is 1 or 0, not {cell!r}")
+    return truth
 
 
 def read_labels(path: Path) -> dict[str, str]:
-    """A names file: an id, then its readable name."""
-    return {cells[0]: cells[:2][-1] for _, cells in read_rows(path)}
+    """A names file: an id, and its readable name."""
+    return {record[0]: record[1] for record in Table(path, NAMES)}
 
 
-def find_file(folder: Path, stem: str) -> Path | None:
-    found = sorted(
-        path
-        for path in folder.iterdir()
-        if path.stem.lower() == stem and path.suffix.lower() in SUFFIXES
+def _flags(table: Table, choice: Choice) -> list[int]:
+    """Columns that could be labels, by their cells or their title. A no there is a question."""
+    opening = table.opening
+
+    def could_be(place: int) -> bool:
+        cells = set(opening.cells(place))
+        if Opening(opening.first).find(TRUTH, [place]):
+            return len(cells) == 2
+        is_measure = opening.find(MEASURE, [place]) or opening.find(ID, [place])
+        return bool(cells) and not is_measure and None not in map(as_truth, cells)
+
+    return [place for place in opening.titled if place not in choice.places and could_be(place)]
+
+
+def _node_columns(table: Table, choice: Choice) -> dict[int, Column]:
+    """The id and the names, by place, where some rows are nodes, as in Neo4j's exports."""
+    opening = table.opening
+    free = [place for place in opening.titled if place not in choice.places]
+    is_mixed = any(
+        not any(cell for place, cell in enumerate(row) if place in choice.places)
+        for row in opening.below
     )
-    if len(found) > 1:
-        raise InputError(f"{folder} has both {found[0].name} and {found[1].name}; keep one")
-    return found[0] if found else None
-
-
-def _as_text(rows: Iterable[Any]) -> Iterator[Row]:
-    for number, row in enumerate(rows, 1):
-        if isinstance(row, str) or not isinstance(row, Iterable):
-            raise InputError(f"row {number}: expected a head, a relation and a tail, not {row!r}")
-        yield number, ["" if cell is None else str(cell).strip() for cell in row]
+    if not (choice.has_header and is_mixed and opening.find(ID, free)):
+        return {}
+    return {place: part for part in (ID, *_NODE_NAMES) for place in opening.find(part, free)[:1]}

@@ -21,9 +21,16 @@ from reasoning.kg.completion import likeliest_missing
 from reasoning.kg.debating import Dispute
 from reasoning.kg.paths import MAX_HOPS, follow
 from reasoning.kg.patterns import schema_size
-from reasoning.kg.reading import Data, Records
-from reasoning.kg.reports import Report, classification_report, ranking_report, with_data
+from reasoning.kg.reports import (
+    Report,
+    classification_report,
+    ranking_report,
+    validation_use,
+    with_data,
+)
 from reasoning.kg.stored import Trained, load_trained
+from reasoning.kg.tables import Data, Record, Table
+from reasoning.kg.titles import QUERIES
 from reasoning.kg.wording import Wording
 
 log = logging.getLogger(__name__)
@@ -48,7 +55,8 @@ class Reasoner:
     ) -> Report:  # fmt: skip
         """Ranking figures, on the model's own held-out triples or on `data`."""
         dataset = with_data(self._dataset, data, Layout(columns, header), split)
-        return ranking_report(self.trained._replace(dataset=dataset), split, side, hops)
+        report = ranking_report(self.trained._replace(dataset=dataset), split, side, hops)
+        return report | validation_use(self.trained, dataset.held[split])
 
     def classify(
         self, data: Data = None, *, columns: Sequence[str] = (), header: bool | None = None
@@ -72,12 +80,16 @@ class Reasoner:
         columns: Sequence[str] = (), header: bool | None = None,
     ) -> Iterator[Fact]:  # fmt: skip
         """Likewise for a file or rows of queries. All are checked before any is answered."""
-        records, encoded = Records(queries, Layout(columns, header)), []
-        for record in records:
+        table, encoded = Table(queries, QUERIES, Layout(columns, header)), []
+
+        def refuse(_: Record) -> bool:  # leaving it out would renumber the rest
+            raise InputError(f"{table.place}: a cell is empty; write {BLANK} for what to fill")
+
+        for record in table.read(QUERIES, table.choose(), refuse) if table.opening.first else ():
             try:
                 encoded.append(self._encode(record))
             except InputError as error:
-                raise InputError(f"{records.place}: {error}") from error
+                raise InputError(f"{table.place}: {error}") from error
         step = max(1, 20_000 // checked_top_k(top_k))
         return (
             {"query": number, **fact}
@@ -104,7 +116,8 @@ class Reasoner:
             raise InputError(f"a path has 1 to {MAX_HOPS} relations")
         model, dataset, calibration, _ = self.trained
         chain = list(map(self._directed, relations))
-        trails, chances = follow(model, dataset.known, calibration, self.entities.find(head), chain)
+        start = self.entities.find(head)
+        trails, chances = follow(model, dataset.known, dataset.false, calibration, start, chain)
         ends = []
         for trail, chance in zip(trails[: checked_top_k(top_k)], chances.tolist(), strict=False):
             steps = np.column_stack([trail[:-1], chain, trail[1:]])
@@ -123,7 +136,7 @@ class Reasoner:
         """The likeliest triples that the data lacks."""
         model, dataset, calibration, _ = self.trained
         wanted = self._wanted(relation)
-        found = likeliest_missing(model, dataset.known, calibration, wanted, checked_top_k(top_k))
+        found = likeliest_missing(model, dataset, calibration, wanted, checked_top_k(top_k))
         return list(
             filter(self._answerer.is_grounded, self._answerer.facts(*found, len(calibration) > 0))
         )

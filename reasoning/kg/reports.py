@@ -4,9 +4,12 @@ import logging
 from dataclasses import replace
 from typing import Any
 
-from reasoning.embedding.facts import is_seen
+import numpy as np
+
+from reasoning.embedding.facts import FactIndex, is_seen
 from reasoning.embedding.ranking import Tally, rank_side
 from reasoning.errors import InputError
+from reasoning.kg.catalogue import ON_AN_EMBEDDING
 from reasoning.kg.classification import (
     classification_figures,
     fit_classifier,
@@ -15,9 +18,10 @@ from reasoning.kg.classification import (
 )
 from reasoning.kg.columns import Layout
 from reasoning.kg.dataset import SPLITS, Dataset, why_nothing_is_held
+from reasoning.kg.folders import find_file, folder_of
 from reasoning.kg.paths import MAX_HOPS, rank_paths
-from reasoning.kg.reading import Data, Records, find_file, folder_of
 from reasoning.kg.stored import Trained
+from reasoning.kg.tables import Data
 
 log = logging.getLogger(__name__)
 _SIDES = {"both": ("head", "tail"), "head": ("head",), "tail": ("tail",), "relation": ("relation",)}
@@ -37,15 +41,30 @@ def with_data(dataset: Dataset, data: Data, layout: Layout, split: str) -> Datas
         if not any(find_file(folder, name) for name in ("train", split, f"{split}_labelled")):
             raise InputError(f"{folder}: no {split}.txt")
         return dataset.with_held(folder, layout)
-    triples = dataset.encode(Records(data, layout))
+    triples = dataset.read(data, layout)
     is_used = dataset.facts(*{*SPLITS} - {split}).contains(triples)
-    if is_used.all():
+    if (other := dataset.held.get("valid_labelled")) is not None and split == "test":
+        is_used |= FactIndex(other[:, :3], *dataset.sizes).contains(triples) & (triples[:, 3] == 0)
+    if is_used[triples[:, 3] == 1].all():
         raise InputError(f"none of these {len(triples)} triples is new to the model")
     if is_used.any():
         log.warning("left out %d triples that the model was trained or chosen on", is_used.sum())
-    held = {name: rows for name, rows in dataset.held.items() if name != f"{split}_labelled"}
     # What was held out before is still true, and is still filtered.
-    return replace(dataset, held=held | {split: triples[~is_used], "earlier": held[split]})
+    dataset = replace(dataset, held=dataset.held | {"earlier": dataset.held[split]})
+    return dataset.with_split(split, triples[~is_used])
+
+
+def validation_use(trained: Trained, triples: np.ndarray) -> Report:
+    """How training used these triples, if it was validated on any of them."""
+    model, dataset, *_ = trained
+    if not (count := FactIndex(dataset.held["valid"], *dataset.sizes).contains(triples).sum()):
+        return {"used_in_training": None}
+    use = "fitted" if model.config.model in ON_AN_EMBEDDING else "tuned"
+    log.warning(
+        "this %s model was %s on %d of these %d triples, so the figures %s too good",
+        model.config.model, use, count, len(triples), "are" if use == "fitted" else "may be",
+    )  # fmt: skip
+    return {"used_in_training": use}
 
 
 def ranking_report(trained: Trained, split: str, side: str, hops: int) -> Report:

@@ -1,76 +1,61 @@
 """The rows of a text table, with their line numbers. Every cell stays text."""
 
 import csv
-import math
 import re
+from collections import Counter
 from collections.abc import Iterator
-from itertools import chain
+from itertools import chain, islice
 from pathlib import Path
 
 from reasoning.errors import InputError
+from reasoning.text import read_lines
 
-MAX_LINE_CHARACTERS = 100_000
-OPENING_ROWS = 10  # among which a header may stand
+_OPENING_LINES = 100  # that show the separator
 _SEPARATORS = "\t;,|"
 _QUOTED = re.compile(r'"((?:[^"]|"")*)"')
 
 Row = tuple[int, list[str]]
 
 
-def read_lines(path: Path) -> Iterator[str]:
-    try:
-        with path.open(encoding="utf-8-sig") as file:
-            for number, line in enumerate(iter(lambda: file.readline(MAX_LINE_CHARACTERS), ""), 1):
-                if len(line) == MAX_LINE_CHARACTERS:
-                    raise InputError(f"{path}:{number}: over {MAX_LINE_CHARACTERS:,} characters")
-                if "\0" in line:
-                    raise UnicodeError
-                yield line
-    except UnicodeError as error:
-        raise InputError(f"{path}: not UTF-8 text; save it as CSV or TSV in UTF-8") from error
-    except OSError as error:
-        raise InputError(f"{path}: {error.strerror}") from error
-
-
-def read_rows(path: Path) -> Iterator[Row]:
-    """Without blank rows, and without spaces around cells or empty cells at the end."""
-    lines, start, filled = read_lines(path), [], []
-    for line in lines:
-        start.append(line)
-        filled += [line] * bool(line.strip())
-        if len(filled) == OPENING_ROWS:
-            break
-    # A title above the table has no separator.
-    separated = [line for line in filled if any(mark in line for mark in _SEPARATORS)]
-    first = (separated if 2 * len(separated) > len(filled) else [*filled, ""])[0]
+def read_rows(path: Path, by_spaces: bool = True) -> Iterator[Row]:
+    """Without blank rows or spaces around cells. Spaces may separate where nothing else does."""
+    lines = read_lines(path)
+    opening = list(islice(lines, _OPENING_LINES))
+    filled = [line for line in opening if line.strip()]
     if filled and (stated := re.fullmatch(r"sep=(.)\n", filled[0])):  # as Excel reads it
-        first, start[start.index(filled[0])] = stated[1], "\n"
-    for number, cells in _split(path, chain(start, lines), first):
-        cells = [cell.replace("\xa0", " ").strip() for cell in cells]  # pasted no-break spaces
-        while cells and not cells[-1]:
-            cells.pop()
-        if cells:
+        separator: str | None = stated[1]
+        opening[opening.index(filled[0])] = "\n"
+    else:
+        separator = _separator(filled) or (None if by_spaces else "\t")
+    for number, cells in _split(path, chain(opening, lines), separator):
+        if any(cells := list(map(str.strip, cells))):
             yield number, cells
 
 
-def as_number(cell: str) -> float:
-    """NaN if it is none."""
-    try:
-        return float(cell)
-    except ValueError:
-        return math.nan
+def _separator(lines: list[str]) -> str | None:
+    """The one that most lines have equally often. A title above the table has none."""
+    lines = [line for line in lines if not line.startswith("#")] or lines
+    if 2 * sum("\t" in line for line in lines) > len(lines):
+        return "\t"
+    bare = _QUOTED.sub("", "".join(lines)).splitlines()
+
+    def regularity(separator: str) -> tuple[int, int]:
+        counts = Counter(filter(None, (line.count(separator) for line in bare)))
+        return max(((times, count) for count, times in counts.items()), default=(0, 0))
+
+    best = max(_SEPARATORS, key=regularity)
+    having = sum(best in line for line in bare)
+    return best if having and 2 * having >= len(bare) else None
 
 
-def _split(path: Path, lines: Iterator[str], first: str) -> Iterator[Row]:
-    separator = max(_SEPARATORS, key=_QUOTED.sub("", first).count)
-    if "\t" in first or separator not in first:
-        # Tabs or spaces. Here a quote is a character of the name, unless it wraps a whole cell.
-        between = "\t" if "\t" in first else None
+def _split(path: Path, lines: Iterator[str], separator: str | None) -> Iterator[Row]:
+    if separator in ("\t", None):
+        # Here a quote is a character of the name, unless it wraps a whole cell.
         for number, line in enumerate(lines, 1):
-            cells = line.split(between)
+            cells = line.split(separator)
             yield number, list(map(_unquoted, cells)) if '"' in line else cells
         return
-    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
+    reader = csv.reader(lines, delimiter=separator or "", skipinitialspace=True, strict=True)
     number = 1
     try:
         for cells in reader:

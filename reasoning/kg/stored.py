@@ -55,6 +55,7 @@ def save_trained(trained: Trained, folder: Path) -> None:
     }
     tensors = {name: torch.from_numpy(array) for name, array in arrays.items()}
     tensors["texts"] = json_tensor([*texts, *dataset.attributes])
+    tensors["sources"] = json_tensor(dataset.sources)
     checkpoint = Checkpoint(
         tensors | with_prefix("model", model.state_dict()), asdict(model.config)
     )
@@ -68,6 +69,7 @@ def load_trained(path: Path, device: torch.device) -> Trained:
             raise ModelError(f"{path}: a {name!r} model needs a newer release")
         config = stored_config(path, CONFIGS[name](), settings)
         entities, relations, labels, *attributes = from_json_tensor(tensors["texts"])
+        sources = from_json_tensor(tensors["sources"]) if "sources" in tensors else []
         held = {name: t.long().numpy() for name, t in under_prefix("triples", tensors).items()}
         graph = graph_of(held.pop("train"), Vocabulary(entities), Vocabulary(relations))
         if "literals" in tensors:
@@ -77,7 +79,7 @@ def load_trained(path: Path, device: torch.device) -> Trained:
         model.load_state_dict(under_prefix("model", tensors), assign=True)
         return Trained(
             model.to(device).eval().requires_grad_(False),
-            Dataset(graph, held, labels, attributes),
+            Dataset(graph, held, labels, attributes, sources=sources),
             tensors["calibration"].numpy(),
             tensors["classifier"].numpy(),
         )

@@ -4,7 +4,7 @@ import logging
 import os
 from collections.abc import Sequence
 from contextlib import ExitStack
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -13,6 +13,7 @@ import numpy as np
 import torch
 
 from reasoning import team
+from reasoning.checksums import file_checksum
 from reasoning.devices import choose_device
 from reasoning.embedding.adversary import Clause
 from reasoning.embedding.config import EmbeddingConfig
@@ -28,10 +29,10 @@ from reasoning.kg.clauses import mine_clauses, read_clauses
 from reasoning.kg.columns import Layout
 from reasoning.kg.completion import calibrate_answers
 from reasoning.kg.dataset import SPLITS, Dataset, read_dataset
+from reasoning.kg.folders import data_files, find_file, folder_of
 from reasoning.kg.literals import with_literals
 from reasoning.kg.models import EXPLAINERS
 from reasoning.kg.patterns import with_patterns
-from reasoning.kg.reading import Data
 from reasoning.kg.reasoner import Reasoner
 from reasoning.kg.stored import (
     BEST_FILE,
@@ -42,6 +43,7 @@ from reasoning.kg.stored import (
     save_best,
     save_trained,
 )
+from reasoning.kg.tables import Data
 from reasoning.progress import content_fingerprint
 from reasoning.seeding import seeded
 from reasoning.training.checkpoint import MODEL_FILE, tensors_checksum
@@ -83,9 +85,13 @@ def train(
         latent = _finished_embedding(Path(embedding), dataset, place)
     config = choose_settings(dataset, settings, latent.config if latent else None)
     if config.model == "kblrn":
-        dataset = with_literals(dataset, data, literals)
+        if literals is None and (source := folder_of(data)):
+            literals = find_file(source, "numeric_literals")
+        dataset = with_literals(dataset, None if literals is None else Path(literals))
     elif literals is not None:
         raise InputError("only the kblrn model uses literals")
+    sources = list(map(file_checksum, data_files(data, names, literals, patterns, rules)))
+    dataset = replace(dataset, literals=(), sources=sources)
     clauses: list[Clause] = []
     rule_weight = getattr(getattr(config, "embedding", config), "rule_weight", 0)
     if rule_weight and not latent:

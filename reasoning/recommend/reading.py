@@ -1,50 +1,45 @@
 """A folder of baskets and facts."""
 
 import logging
-import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
+from reasoning.checksums import file_checksum
 from reasoning.errors import InputError
 from reasoning.graph import Vocabulary
-from reasoning.kg.columns import Layout, titled_rows
+from reasoning.kg.columns import Column, Layout, Schema
 from reasoning.kg.dataset import graph_of, labels_in, read_whole
-from reasoning.kg.reading import find_file
-from reasoning.kg.tables import as_number, read_lines
+from reasoning.kg.folders import data_files, find_file
+from reasoning.kg.tables import Table
+from reasoning.recommend.baskets import ITEM, read_baskets
 from reasoning.recommend.shelf import Shelf
 from reasoning.sparse import ones_at
+from reasoning.text import plain_name, read_lines
 
 log = logging.getLogger(__name__)
 MAX_ITEMS = 1_000_000
-_TITLES = (
-    "basket set user order solution configuration config cart transaction session",
-    "item product part component article sku",
-    "count quantity qty amount",
-)
+_ITEMS = Schema([Column("item", f"{ITEM.titles} | id | name")], required=1, untitled=1)
 
 
 class Catalogue(NamedTuple):
     shelf: Shelf
     baskets: Vocabulary  # their ids
     labels: dict[str, str]
+    sources: Sequence[str] = ()  # checksums of the files that it was read from
 
 
-def read_catalogue(folder: Path) -> Catalogue:
-    baskets, entities = Vocabulary(), Vocabulary()
-    pairs = np.fromiter(
-        ((baskets.add(basket), entities.add(item)) for basket, item in read_baskets(folder)),
-        (np.int64, 2),
-    )
+def read_catalogue(folder: Path, layout: Layout | None = None) -> Catalogue:
+    pairs, baskets, entities = read_baskets(folder, layout)
     if listed := find_file(folder, "items"):
-        entities.encode(filter(None, map(str.strip, read_lines(listed))))
+        entities.encode(_read_items(listed))
     if (items := len(entities)) > MAX_ITEMS:
         raise InputError(f"{folder}: {items:,} items, and the limit is {MAX_ITEMS:,}")
     triples, relations, labels = np.zeros((0, 3), dtype=np.int64), Vocabulary(), {}
     if file := find_file(folder, "kg"):
-        whole = read_whole(file, Layout())
+        whole = read_whole(file, None)
         relations, labels, names = (
             whole.graph.edge_vocabulary,
             whole.labels,
@@ -61,19 +56,10 @@ def read_catalogue(folder: Path) -> Catalogue:
         ones_at(pairs[:, 0], pairs[:, 1], (len(baskets), items)),
         graph_of(triples, entities, relations),
     )
-    return Catalogue(shelf, baskets, labels)
+    return Catalogue(shelf, baskets, labels, list(map(file_checksum, data_files(folder))))
 
 
-def read_baskets(folder: Path) -> Iterator[tuple[str, str]]:
-    """Each basket and item, unless its count is 0."""
-    if not folder.is_dir() or not (path := find_file(folder, "baskets")):
-        raise InputError(f"{folder}: not a folder with baskets.tsv")
-    is_empty = True
-    for number, (basket, item, text) in titled_rows(path, _TITLES, required=2):
-        if not 0 <= (count := as_number(text or "1")) < math.inf:
-            raise InputError(f"{path}:{number}: {text!r} is not a count")
-        if count:
-            is_empty = False
-            yield basket, item
-    if is_empty:
-        raise InputError(f"{path}: no baskets")
+def _read_items(path: Path) -> Iterator[str]:
+    if plain_name(path).suffix == ".txt":  # a list, whose commas are part of its names
+        return filter(None, map(str.strip, read_lines(path)))
+    return (record[0] for record in Table(path, _ITEMS))

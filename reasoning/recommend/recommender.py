@@ -2,7 +2,7 @@
 
 import logging
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from itertools import islice
 from pathlib import Path
@@ -14,15 +14,17 @@ import torch
 from reasoning.devices import choose_device
 from reasoning.errors import InputError, checked_top_k
 from reasoning.graph import Vocabulary
+from reasoning.kg.columns import Layout
 from reasoning.kg.dataset import Dataset
 from reasoning.kg.names import Names
 from reasoning.kg.wording import Wording
 from reasoning.recommend.baselines import BASELINES
+from reasoning.recommend.baskets import read_baskets
 from reasoning.recommend.blend import BLEND
 from reasoning.recommend.config import RecommendConfig
 from reasoning.recommend.nectr import NECTR
 from reasoning.recommend.protocol import TEST, TRAIN, VALID, Split, measure, quiz, split
-from reasoning.recommend.reading import Catalogue, read_baskets, read_catalogue
+from reasoning.recommend.reading import Catalogue, read_catalogue
 from reasoning.recommend.rescom import RESCOM
 from reasoning.recommend.shelf import Shelf
 from reasoning.recommend.stored import Fitted, load_fitted, save_fitted
@@ -47,11 +49,12 @@ class Suggestion(TypedDict):
 
 
 def train(
-    data: Place, output: Place | None = None, *, device: str | None = None, **settings: Any
-) -> "Recommender":
+    data: Place, output: Place | None = None, *, columns: Sequence[str] = (),
+    header: bool | None = None, device: str | None = None, **settings: Any,
+) -> "Recommender":  # fmt: skip
     """From a folder with baskets.tsv and kg.txt; as `kg-reason recommend train` does."""
     config, place = override(RecommendConfig(), settings), choose_device(device)
-    catalogue = read_catalogue(Path(data))
+    catalogue = read_catalogue(Path(data), Layout(columns, header))
     if output is None:
         return Recommender(_fit(catalogue, config, place), place)
     if (Path(output) / MODEL_FILE).exists():
@@ -69,7 +72,7 @@ def load(path: Place, device: str | None = None) -> "Recommender":
 class Recommender:
     def __init__(self, fitted: Fitted, device: torch.device) -> None:
         self.fitted, self._device = fitted, device
-        config, (whole, _, labels), parts, weights = fitted
+        config, (whole, _, labels, _), parts, weights = fitted
         self._shelf = _learned_from(whole, parts)
         self._scores = METHODS[config.model].scorer(self._shelf, weights)
         items = Vocabulary(islice(whole.facts.node_vocabulary, whole.num_items))
@@ -102,8 +105,9 @@ class Recommender:
         ]  # fmt: skip
 
     def evaluate(
-        self, data: Place | None = None, *, split: str = "test", cold_start: bool = False
-    ) -> dict[str, Any]:
+        self, data: Place | None = None, *, split: str = "test", cold_start: bool = False,
+        columns: Sequence[str] = (), header: bool | None = None,
+    ) -> dict[str, Any]:  # fmt: skip
         """On the held-out baskets, or on those in `data` that it was not trained or tuned on.
 
         A cold start of a model that was not trained for one trains it again.
@@ -113,15 +117,19 @@ class Recommender:
             raise InputError(f"the split is valid or test, not {split!r}")
         if cold_start and not config.cold_start:
             again = _fit(catalogue, replace(config, cold_start=True, refit=False), self._device)
-            return Recommender(again, self._device).evaluate(data, split=split)
+            return Recommender(again, self._device).evaluate(
+                data, split=split, columns=columns, header=header
+            )
         baskets = catalogue.shelf.baskets[np.flatnonzero(parts.basket == _PARTS[split])]
         if data is not None and split == "test":
-            baskets = self._new_baskets(Path(data))
+            baskets = self._new_baskets(Path(data), Layout(columns, header))
         asked = quiz(baskets, parts.item, _PARTS[split], config.seed)
         if not (figures := measure(self._scores, asked)):
             raise InputError(
                 f"no {split} basket that is new to the model has items to show and hide"
             )
+        if split == "valid":
+            log.warning("the model was tuned on these baskets, so the figures may be too good")
         return figures | {
             "split": split,
             "cold_start": config.cold_start,
@@ -131,14 +139,18 @@ class Recommender:
             "filtered": True,
         }
 
-    def _new_baskets(self, folder: Path) -> Any:
+    def _new_baskets(self, folder: Path, layout: Layout) -> Any:
         known, parts = self.fitted.catalogue.baskets.ids, self.fitted.split.basket
         baskets, items, pairs, strangers = Vocabulary(), self.items.ids.ids, [], set()
-        for basket, item in read_baskets(folder):
+        found = read_baskets(folder, layout)
+        for row, column in found.pairs.tolist():
+            basket, item = found.ids[row], found.items[column]
             if item not in items:
                 strangers.add(item)
             elif basket not in known or parts[known[basket]] == TEST:
                 pairs.append((baskets.add(basket), items[item]))
+        if used := sum(name in known and parts[known[name]] != TEST for name in found.ids):
+            log.warning("left out %d baskets whose id the model was trained or tuned on", used)
         if strangers:
             log.warning("skipped %d unknown items, such as %r", len(strangers), min(strangers))
         rows, columns = np.array(pairs, dtype=np.int64).reshape(-1, 2).T

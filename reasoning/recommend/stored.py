@@ -39,11 +39,12 @@ class Fitted(NamedTuple):
 
 
 def save_fitted(fitted: Fitted, folder: Path) -> None:
-    config, (shelf, baskets, labels), split, weights = fitted
+    config, (shelf, baskets, labels, sources), split, weights = fitted
     vocabularies = shelf.facts.node_vocabulary, shelf.facts.edge_vocabulary, baskets
     arrays = {"baskets": np.stack(shelf.baskets.tocoo().coords), "facts": shelf.facts.id_triples()}
     tensors = {
         "texts": json_tensor([*(vocabulary.labels for vocabulary in vocabularies), labels]),
+        "sources": json_tensor(sources),
         **_tensors(arrays),
         **with_prefix("split", _tensors(split._asdict())),
         **with_prefix("model", _tensors(weights)),
@@ -66,7 +67,8 @@ def load_fitted(path: Path) -> Fitted:
             ones_at(basket, item, (len(baskets), len(split["item"]))),
             graph_of(tensors["facts"].numpy(), entities, relations),
         )
-        catalogue = Catalogue(shelf, baskets, labels)
+        sources = from_json_tensor(tensors["sources"]) if "sources" in tensors else []
+        catalogue = Catalogue(shelf, baskets, labels, sources)
         return Fitted(config, catalogue, Split(**split), weights)
 
 

@@ -8,16 +8,31 @@ from scipy.sparse import csr_array
 
 from reasoning.errors import InputError
 from reasoning.graph import Graph, Vocabulary
-from reasoning.kg.columns import titled_rows
+from reasoning.kg.columns import Column, Layout, Schema
 from reasoning.kg.dataset import graph_of
-from reasoning.kg.reading import find_file, read_labels
-from reasoning.kg.tables import read_rows
+from reasoning.kg.folders import find_file
+from reasoning.kg.reading import read_labels
+from reasoning.kg.rows import read_rows
+from reasoning.kg.tables import Table
 from reasoning.sparse import ones_at
 
 NO_CLASS = -1
 MAX_NODES = 1_000_000
-_ENDS = "source from src head node1", "target to dst tail node2"
-_NODES = "node id index name", "class label category", "words text features"
+_EDGES = Schema(
+    [
+        Column("source", "source from src head node1 fromnode | start"),
+        Column("target", "target to dst tail node2 tonode | end"),
+    ],
+    required=2, untitled=2, choice="SOURCE,TARGET",
+)  # fmt: skip
+_NODES = Schema(
+    [
+        Column("node", "node id | index | name"),
+        Column("class", "class category | label"),
+        Column("words", "words text features"),
+    ],
+    required=1, untitled=3,
+)  # fmt: skip
 
 
 class Subjects(NamedTuple):
@@ -37,12 +52,12 @@ class Subjects(NamedTuple):
         return ones_at(ends.ravel(), ends[::-1].ravel(), (self.graph.num_nodes,) * 2)
 
 
-def read_subjects(path: Path) -> Subjects:
+def read_subjects(path: Path, layout: Layout | None = None) -> Subjects:
     if path.is_dir() and (found := sorted(path.glob("*_graph_indicator.txt"))):
         subjects = _read_set(path, found[0].name.removesuffix("graph_indicator.txt"))
     elif edges := find_file(path, "edges") if path.is_dir() else path:
         files = [find_file(path, stem) if path.is_dir() else None for stem in ("nodes", "classes")]
-        subjects = _read_nodes(edges, *files)
+        subjects = _read_nodes(Table(edges, _EDGES, layout), *files)
     else:
         raise InputError(f"{path}: no edges.tsv, and no set of graphs in the TU format")
     if subjects.graph.num_nodes > MAX_NODES:
@@ -50,19 +65,21 @@ def read_subjects(path: Path) -> Subjects:
     return subjects
 
 
-def _read_nodes(edges: Path, described: Path | None, named: Path | None) -> Subjects:
+def _read_nodes(edges: Table, described: Path | None, named: Path | None) -> Subjects:
     nodes, classes, words = Vocabulary(), Vocabulary(), Vocabulary()
     known, mentions, rows = [], [], []
-    for number, (node, kind, text) in titled_rows(described, _NODES, 1) if described else ():
+    for node, kind, text in (table := Table(described, _NODES)) if described else ():
         if node in nodes.ids:
-            raise InputError(f"{described}:{number}: node {node!r} is listed twice")
+            raise InputError(f"{table.place}: node {node!r} is listed twice")
         row = nodes.add(node)
         known.append(classes.add(kind) if kind else NO_CLASS)
         mentions += [(row, words.add(word)) for word in text.split()]
-    for _, (source, target) in titled_rows(edges, _ENDS, 2):
+    for source, target in edges:
         rows.append((nodes.add(source), 0, nodes.add(target)))
+    if rows and min(rows[0][::2]) >= len(known):  # unless the table of nodes vouches for it
+        edges.check_first_row()
     if all(head == tail for head, _, tail in rows):
-        raise InputError(f"{edges}: no edge between two nodes")
+        raise InputError(f"{edges.name}: no edge between two nodes")
     labels, (row, word) = read_labels(named) if named else {}, np.reshape(mentions, (-1, 2)).T
     return Subjects(
         graph_of(np.array(rows), nodes, Vocabulary(["edge"])),

@@ -1,7 +1,7 @@
 """One model on one data set: how well it classifies and finds links, and its vectors."""
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from copy import deepcopy
 from functools import cached_property, partial
 from pathlib import Path
@@ -15,6 +15,7 @@ from torch.nn import functional as F
 
 from reasoning.devices import choose_device
 from reasoning.errors import InputError
+from reasoning.kg.columns import Layout
 from reasoning.represent.config import RepresentConfig
 from reasoning.represent.patchy import PatchySan, patches
 from reasoning.represent.protocol import few_labels, folds, link_auc
@@ -37,9 +38,11 @@ class Study:
     """`Study("Cora", model="gat").evaluate()`; as `kg-reason represent` does."""
 
     def __init__(
-        self, data: str | os.PathLike[str], *, device: str | None = None, **settings: Any
-    ) -> None:
-        self.subjects, self._device = read_subjects(Path(data)), choose_device(device)
+        self, data: str | os.PathLike[str], *, columns: Sequence[str] = (),
+        header: bool | None = None, device: str | None = None, **settings: Any,
+    ) -> None:  # fmt: skip
+        self.subjects = read_subjects(Path(data), Layout(columns, header))
+        self._device = choose_device(device)
         self._is_set = self.subjects.owner is not None
         self._labelled = np.flatnonzero(self.subjects.classes != NO_CLASS)
         self._has_classes = len(self.subjects.class_names) > 1

@@ -304,3 +304,68 @@ def test_a_later_releases_model_says_so(run, tmp_path, stored, kind, command, ch
     tensors, settings, _ = load_checkpoint(file, kind)
     save_checkpoint(tmp_path / "m", kind, Checkpoint(tensors, settings | change))
     assert "needs a newer release" in run(*command.split(), "eval", tmp_path / "m", status=1)
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        ("predict", "MODEL", "town 0", "lies in", "?"),
+        ("path", "MODEL", "town 0", "lies in"),
+        ("missing", "MODEL"),
+        ("doubtful", "MODEL"),
+        ("neighbours", "MODEL", "town 0"),
+        ("export", "MODEL"),
+        ("rules", "DATA"),
+    ],
+)
+def test_results_replace_only_their_own_kind(run, model_folder, towns_file, tmp_path, command):
+    command = [{"MODEL": model_folder, "DATA": towns_file}.get(word, word) for word in command]
+    output, other = tmp_path / "out.tsv", write(tmp_path / "other.tsv", [("a", "r", "b")])
+    (tmp_path / "link.csv").symlink_to(towns_file)
+    for _ in range(2):
+        run(*command, "-o", output)
+    output.chmod(0o444)
+    causes = {
+        output: "read-only",
+        other: "holds something other than",
+        towns_file: "would overwrite",
+        tmp_path / "link.csv": "would overwrite",
+    }
+    for path, cause in causes.items():
+        before = path.read_bytes()
+        assert cause in run(*command, "-o", path, status=1) and path.read_bytes() == before
+
+
+def test_guesses_that_were_trained_on_are_kept(run, model_folder, tmp_path):
+    run("missing", model_folder, "-o", guesses := tmp_path / "guesses.csv")
+    run(
+        "train",
+        guesses,
+        "--columns",
+        "head,relation,tail",
+        "--model",
+        "rules",
+        "-o",
+        tmp_path / "m",
+    )
+    moved = guesses.rename(tmp_path / "moved.csv")
+    assert "the model was trained on" in run("missing", tmp_path / "m", "-o", moved, status=1)
+    run("missing", model_folder, "-o", moved)
+
+
+def test_an_archive_of_other_arrays_is_kept(run, model_folder, tmp_path):
+    for _ in range(2):
+        run("export", model_folder, "-o", tmp_path / "v.npz")
+    np.savez(tmp_path / "v.npz", own=[1])
+    assert "other than vectors" in run("export", model_folder, "-o", tmp_path / "v.npz", status=1)
+
+
+def test_figures_on_validation_say_how_it_was_used(run, model_folder, explainer):
+    assert "was fitted on them" in run("eval", explainer("mix"), "--split", "valid")
+    assert run("eval", model_folder, "--split", "valid", "--json")["used_in_training"] == "tuned"
+    assert run("eval", explainer("mix"), "--json")["used_in_training"] is None
+
+
+def test_a_query_with_an_empty_cell_is_refused(model):
+    with pytest.raises(kg.InputError, match="row 2: a cell is empty"):
+        model.predict_all([("town 0", "lies in", "?"), ("town 0", "lies in", "")])

@@ -113,8 +113,8 @@ def test_kblrn_learns_from_numbers_and_beats_its_latent_part(generations):
 
 def test_a_bad_number_is_refused_with_its_line(generations):
     with (generations / "numeric_literals.csv").open("a") as file:
-        file.write('p1,born,"1,5"\n')
-    with pytest.raises(kg.InputError, match=r"literals.csv:302: '1,5' is not a number"):
+        file.write('p1,born,"1,500"\n')
+    with pytest.raises(kg.InputError, match=r"literals.csv:302: '1,500' is not a number"):
         kg.train(generations, model="kblrn")
 
 

@@ -1,4 +1,6 @@
 import csv
+import gzip
+import unicodedata
 
 import numpy as np
 import pandas as pd
@@ -52,11 +54,15 @@ def test_spaces_separate_only_where_nothing_else_does(tmp_path):
     [
         ("a\tr\tb\n\nc\tr\n", r"g.csv:3: expected 3 columns, found 2"),
         ("a,r,b\nc,r,d,e\n", r"g.csv:2: expected 3 columns, found 4"),
-        ("a,r,b\n,r,d\n", r"g.csv:2: column 1 is empty"),
+        ("a,r,b\n,r,d\nc,r,\n", r"g.csv:2: a cell is empty here, as in most rows"),
         ('a,r,b\n"c,r,d\ne,r,f\n', r"g.csv:2: a quote is misplaced"),
         ("a,r,b,0.5\n", r"g.csv:1: .* choose with --columns"),
-        ("a\tr\tb\n".encode("utf-16"), "not UTF-8"),
-        ("a\tr\tb\n".encode("utf-16-le"), "not UTF-8"),
+        (b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR", "not text"),
+        ("version https://git-lfs.github.com/spec/v1\noid sha256:0\nsize 9\n", "git lfs pull"),
+        (gzip.compress(b"a,r,b\n" * 99)[:-9], "damaged or cut short"),
+        pytest.param(
+            "é,r,b\n".encode() * 200_000 + b"\xe9,r,b\n", "g.csv:200001: not utf-8", id="mixed"
+        ),
         pytest.param("x" * 200_000, "g.csv:1: over 100,000 characters", id="long"),
     ],
 )
@@ -80,12 +86,13 @@ def test_whatever_a_spreadsheet_writes_is_read_back(tmp_path_factory, rows, sepa
     path = tmp_path_factory.getbasetemp() / "written.csv"
     with path.open("w", encoding="utf-8-sig", newline="") as file:
         csv.writer(file, delimiter=separator).writerows([("head", "relation", "tail"), *rows])
-    assert list(Records(path, Layout())) == rows
+    composed = [tuple(unicodedata.normalize("NFC", name) for name in row) for row in rows]
+    assert list(Records(path, Layout())) == composed
 
 
 def test_an_unusual_header_is_not_guessed_at(tmp_path, towns_file):
     (path := tmp_path / "g.tsv").write_text("who\thow\twhere\n" + towns_file.read_text())
-    with pytest.raises(InputError, match=r"\(who, how, where\).*--header"):
+    with pytest.raises(InputError, match=r"\('who', 'how', 'where'\).*--header"):
         read_dataset(path, Layout())
     assert [read_dataset(path, Layout(header=h)).sizes[1] for h in (True, False)] == [5, 6]
 
@@ -99,11 +106,11 @@ def test_ntriples(tmp_path):
     dataset = read_dataset(path, Layout())
     assert list(dataset.graph.triples()) == [("urn:a", "urn:knows", "_:b")]
     assert dataset.labels == {"urn:a": "Ann"}
-    with pytest.raises(InputError, match=r"g.nt:2: not an N-Triples"):
+    with pytest.raises(InputError, match=r"g.nt:2: not valid N-Triples"):
         read(tmp_path, "<urn:a> <urn:b> <urn:c> .\n<urn:a> <urn:b> .\n", "g.nt")
 
 
-def test_frames_graphs_and_rows():
+def test_frames_graphs_and_rows(caplog):
     frame = pd.DataFrame(CLEAN)
     for data in (frame, frame.set_axis(["x", "y", "z"], axis=1), Graph.from_triples(CLEAN), CLEAN):
         assert list(Records(data, Layout())) == CLEAN
@@ -112,8 +119,18 @@ def test_frames_graphs_and_rows():
         "r",
         "1",
     )
-    with pytest.raises(InputError, match="row 2: "):
-        list(Records(pd.DataFrame([("a", "r", "b"), (None, "r", "b")]), Layout()))
+    assert list(Records(pd.DataFrame([("a", "r", "b"), (None, "r", "b")]))) == [("a", "r", "b")]
+    assert "left out 1 row with an empty cell, first at row 2" in caplog.text
+
+
+def test_one_name_written_two_ways_is_one_entity(tmp_path):
+    for kind in (float, np.float32, "Float64"):
+        frame = pd.DataFrame({"h": [1, 2], "r": "r", "t": pd.Series([2, 1.5], dtype=kind)})
+        assert list(Records(frame)) == [("1", "r", "2"), ("2", "r", "1.5")]
+    rows, same = [("Zo\xeb", "r", "Zoe\u0308")], [("Zo\xeb", "r", "Zo\xeb")]
+    for data in (rows, pd.DataFrame(rows), Graph.from_triples(rows)):
+        assert list(Records(data)) == same
+    assert read(tmp_path, ",".join(rows[0])) == same
 
 
 @given(

@@ -177,14 +177,82 @@ def test_baskets_as_people_save_them(text, tmp_path):
     ("text", "message"),
     [
         ("", "no baskets"),
-        ("a\tx\nb\n", "tsv:2: expected the columns basket"),
-        ("a\tx\t1\nb\ty\t-1\n", "tsv:2: '-1' is not a count"),
+        ("a\tx\nb\n", "tsv:2: expected 2 columns, found 1"),
+        ("a\tx\t1\nb\ty\tfew\n", "tsv:2: 'few' is not a count"),
+        (
+            "order,product,sku\n1,x,y\n",
+            "which of 'product', 'sku' is the item; choose with --columns",
+        ),
+        ("order,invoice,item\n1,2,y\n", "which of 'order', 'invoice' is the basket"),
+        ("order,item,text,qty\n1,10,x,1\n1,20,y,1\n2,10,x,1\n", "is the item"),
+        ("Auftrag,Teil\n" + "1,x\n1,y\n" * 20, "pass --header"),
+        ("Auftrag,Product\n1,x\n", "pass --header"),
     ],
 )
 def test_bad_baskets(text, message, tmp_path):
     (tmp_path / "baskets.tsv").write_text(text)
     with pytest.raises(recommend.InputError, match=message):
         recommend.train(tmp_path)
+
+
+@pytest.mark.parametrize(
+    ("header", "row", "layout"),
+    [
+        ("Sales,Order No.,Item,Material,Qty", "us,{order},{line}0,{item},1", {}),
+        ("order_id,item,sku", "{order},{line},{item}", {}),
+        ("CustomerID,productId,orderId", "ann,{item},{order}", {}),
+        ("Article name,Receipt #", "{item},{order}", {}),
+        ("session_id:token,item_id:token,rating:float", "{order},{item},0", {}),
+        ("client,part", "{order},{item}", {}),
+        ("Invoice,StockCode,Description,Quantity,Price", '{order},{item},a thing,"1,000",0', {}),
+        ("Teil,Auftrag,Preis", "{item},{order},0", {"columns": ["Auftrag", "Teil"]}),
+        ("Product,Auftrag", "{item},{order}", {"header": True}),
+    ],
+)
+def test_shops_exports(header, row, layout, tmp_path):
+    pairs = [("a", "x", 1), ("a", "y", 2), ("b", "y", 1), ("c", "z", 1), ("c", "x", 2)]
+    lines = [row.format(order=order, item=item, line=line) for order, item, line in pairs]
+    (tmp_path / "baskets.csv").write_text("\n".join([header, *lines]))
+    shelf, baskets, *_ = recommend.train(tmp_path, model="popularity", **layout).fitted.catalogue
+    assert (baskets.labels, shelf.facts.node_vocabulary.labels) == (list("abc"), list("xyz"))
+    assert shelf.baskets.toarray().tolist() == [[1, 1, 0], [0, 1, 0], [1, 0, 1]]
+
+
+def test_returns_are_taken_off_and_reported(tmp_path, caplog):
+    (tmp_path / "baskets.csv").write_text(
+        "order,item,qty\na,w,1\na,x,2\na,x,-1\na,w,(1)\ncredit,x,-1\nb,y,1\n"
+    )
+    shelf, baskets, *_ = read_catalogue(tmp_path)
+    assert (baskets.labels, shelf.facts.node_vocabulary.labels) == (["a", "b"], ["x", "y"])
+    assert shelf.baskets.toarray().tolist() == [[1, 0], [0, 1]]
+    assert "3 of its rows had a count below 0" in caplog.text
+
+
+@pytest.mark.parametrize(
+    "text", ["big lid\nPan, 20 cm\npot\n", 'price,Item ID\n1,big lid\n2,"Pan, 20 cm"\n3,pot\n']
+)
+def test_new_items_as_a_list_or_a_table(text, tmp_path):
+    (tmp_path / "baskets.tsv").write_text("a\tx\n")
+    (tmp_path / "items.csv").write_text(text)
+    items = read_catalogue(tmp_path).shelf.facts.node_vocabulary.labels
+    assert items == ["x", "big lid", "Pan, 20 cm", "pot"]
+
+
+def test_commas_in_a_list_of_items_are_part_of_the_names(tmp_path):
+    (tmp_path / "baskets.tsv").write_text("a\tx\n")
+    (tmp_path / "items.txt").write_text("Part, large\nPart, small\n")
+    items = read_catalogue(tmp_path).shelf.facts.node_vocabulary.labels
+    assert items == ["x", "Part, large", "Part, small"]
+
+
+def test_suggestions_replace_only_suggestions(parts, trained, tmp_path, capsys):
+    def status(output):
+        return main(["recommend", "suggest", str(trained("ease")), "part 3-1", "-o", str(output)])
+
+    assert [status(tmp_path / "out.tsv"), status(tmp_path / "out.tsv")] == [0, 0]
+    before = (parts / "baskets.tsv").read_bytes()
+    assert status(parts / "baskets.tsv") == 1 and (parts / "baskets.tsv").read_bytes() == before
+    assert "data that the model was trained on" in capsys.readouterr().err
 
 
 @pytest.mark.parametrize("model", METHODS)

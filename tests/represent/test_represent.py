@@ -123,3 +123,16 @@ def test_a_bad_set_is_refused_with_its_line(tmp_path):
     write_set(tmp_path, [(0, 2, [(0, 1)]), (1, 2, [(0, 5)])])
     with pytest.raises(InputError, match=r"X_A.txt:3: expected 2 numbers from 1 to 4"):
         Study(tmp_path)
+
+
+def test_an_unusual_header_of_edges_is_asked_about(clubs, tmp_path):
+    (edges := tmp_path / "e.tsv").write_text("who\twhom\n" + (clubs / "edges.tsv").read_text())
+    with pytest.raises(InputError, match="pass --header"):
+        Study(edges)
+    assert len(Study(edges, header=True).subjects.ids) == 120
+
+
+def test_vectors_and_classes_cannot_share_a_file(clubs, tmp_path, capsys):
+    output = str(tmp_path / "out.csv")
+    assert main(["represent", str(clubs), "-o", output, "--predictions", output]) == 1
+    assert "two outputs" in capsys.readouterr().err

@@ -9,13 +9,15 @@ from typing import TYPE_CHECKING
 from reasoning.errors import InputError
 from vqa.commands.common import Parser
 from vqa.commands.kg.options import Action, add_layout, add_model, layout, load_model
-from vqa.commands.kg.output import add_output, emit
+from vqa.commands.kg.output import add_output, check_table, emit
 
 if TYPE_CHECKING:
     from reasoning.kg import Reasoner
 
 _TRIPLE = ("head", "relation", "tail")
 _FACT = (*_TRIPLE, "probability", "known", *(f"{part}_label" for part in _TRIPLE))
+_END = ("entity", "probability", "known", "label", "via")
+_NEIGHBOUR = ("entity", "similarity", "label")
 
 
 def predict(parser: Parser) -> Action:
@@ -32,10 +34,10 @@ def predict(parser: Parser) -> Action:
             raise InputError(
                 "give HEAD RELATION TAIL, with any ? in quotes; or else --queries FILE"
             )
-        model = load_model(args)
+        model = _load(args, _FACT, args.queries)
         if args.queries:
             rows = model.predict_all(args.queries, args.top_k, not args.show_known, **layout(args))
-            return emit(args, ("query", *_titles(model)), rows, source=args.queries)
+            return emit(args, ("query", *_titles(model)), rows)
         head, relation, tail = args.triple
         facts = model.predict(head, relation, tail, args.top_k, args.hide_known)
         blanks = [part for part, text in zip(_TRIPLE, args.triple, strict=True) if text == "?"]
@@ -52,8 +54,8 @@ def path(parser: Parser) -> Action:
     parser.add_argument("relations", nargs="+", metavar="RELATION", help="^NAME reads it backwards")
     return lambda args: emit(
         args,
-        ("entity", "probability", "known", "label", "via"),
-        load_model(args).path(args.head, *args.relations, top_k=args.top_k),
+        _END,
+        _load(args, _END).path(args.head, *args.relations, top_k=args.top_k),
         [("entity", "label")],
     )
 
@@ -64,7 +66,7 @@ def missing(parser: Parser) -> Action:
     parser.add_argument("--relation", metavar="NAME", help="of this relation only")
 
     def run(args: Namespace) -> int:
-        model = load_model(args)
+        model = _load(args, _FACT)
         return emit(args, _titles(model), model.missing(args.relation, args.top_k))
 
     return run
@@ -74,7 +76,7 @@ def doubtful(parser: Parser) -> Action:
     """the least plausible stored triples, as CSV"""
     _add_common(parser, 100)
     parser.add_argument("--relation", metavar="NAME", help="of this relation only")
-    return lambda args: emit(args, _FACT, load_model(args).doubtful(args.relation, args.top_k))
+    return lambda args: emit(args, _FACT, _load(args, _FACT).doubtful(args.relation, args.top_k))
 
 
 def neighbours(parser: Parser) -> Action:
@@ -83,8 +85,8 @@ def neighbours(parser: Parser) -> Action:
     parser.add_argument("entity", metavar="ENTITY")
     return lambda args: emit(
         args,
-        ("entity", "similarity", "label"),
-        load_model(args).neighbours(args.entity, args.top_k),
+        _NEIGHBOUR,
+        _load(args, _NEIGHBOUR).neighbours(args.entity, args.top_k),
         [("entity", "label")],
     )
 
@@ -96,9 +98,11 @@ def export(parser: Parser) -> Action:
     parser.add_argument("--relations", action="store_true", help="the relations' instead")
 
     def run(args: Namespace) -> int:
-        from reasoning.kg.writing import save_vectors
+        from reasoning.kg.writing import VECTORS, check_results, save_vectors
 
-        save_vectors(args.output, *load_model(args).vectors(args.relations))
+        model = load_model(args)
+        check_results(args.output, VECTORS, [args.model], model.trained.dataset.sources)
+        save_vectors(args.output, *model.vectors(args.relations))
         return 0
 
     return run
@@ -107,6 +111,12 @@ def export(parser: Parser) -> Action:
 def _add_common(parser: Parser, top_k: int) -> None:
     add_model(parser)
     add_output(parser, top_k)
+
+
+def _load(args: Namespace, titles: tuple[str, ...], *inputs: Path | None) -> Reasoner:
+    model = load_model(args)
+    check_table(args, titles, args.model, *inputs, trained_on=model.trained.dataset.sources)
+    return model
 
 
 def _titles(model: Reasoner) -> tuple[str, ...]:

@@ -54,6 +54,8 @@ def _ranking_table(report: dict[str, Any]) -> str:
     lines = [f"{ranked}, ranked against {report['candidates']}"]
     if report["unseen"] and report["hops"] == 1:
         lines.append(f"{report['unseen']} have a name unseen in training, and count as misses")
+    if report["used_in_training"]:
+        lines.append(f"The model was {report['used_in_training']} on them, so this is no test")
     rows = {"filtered": report, "raw": report["raw"]}
     rows |= {f"{side}s, filtered": report[side] for side in ("head", "tail") if side in report}
     lines.append(" " * 16 + "".join(f"{name:>9}" for name in report["raw"]))

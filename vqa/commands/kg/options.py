@@ -28,7 +28,7 @@ def load_model(args: Namespace) -> Reasoner:
 def add_data(parser: Parser) -> None:
     parser.add_argument(
         "data", type=Path, metavar="DATA",
-        help="a folder with train.txt, or one TSV, CSV, N-Triples or GQA scene graph file",
+        help="a folder with train.txt, or one table, spreadsheet, RDF or GQA scene graph file",
     )  # fmt: skip
     parser.add_argument("--names", type=Path, metavar="FILE", help="ids and their readable names")
     add_layout(parser)
@@ -53,10 +53,10 @@ def printable(text: str) -> str:
     return "".join(c if c.isprintable() else " " for c in text)
 
 
-def add_layout(parser: Parser) -> None:
+def add_layout(parser: Parser, columns: str = "H,R,T") -> None:
     parser.add_argument(
-        "--columns", type=lambda text: text.split(","), default=(), metavar="H,R,T",
-        help="the head's, relation's and tail's, by title or by number from 1",
+        "--columns", type=lambda text: text.split(","), default=(), metavar=columns,
+        help="which to read, by title or by number from 1",
     )  # fmt: skip
     parser.add_argument(
         "--header", action=BooleanOptionalAction,

@@ -3,15 +3,12 @@
 import json
 import sys
 from argparse import Namespace
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from reasoning.errors import InputError
 from vqa.commands.common import Parser, positive
 from vqa.commands.kg.options import printable
-
-_INPUT_NAMES = "train valid test entity_names relation_names edges nodes classes".split()
 
 Row = Mapping[str, Any]
 
@@ -27,7 +24,7 @@ def add_output(parser: Parser, top_k: int) -> None:
 
 def emit(
     args: Namespace, titles: Sequence[str], rows: Iterable[Row],
-    shown: Sequence[tuple[str, str]] = (), source: Path | None = None,
+    shown: Sequence[tuple[str, str]] = (),
 ) -> int:  # fmt: skip
     """`shown` names the columns of ids and labels for lines to read; without it, CSV is printed."""
     from reasoning.kg.writing import save_rows, write_rows
@@ -35,8 +32,6 @@ def emit(
     if args.json:
         print(json.dumps(list(rows), indent=2))
     elif args.output:
-        if source:
-            check_output(args.output, source)
         save_rows(args.output, titles, map(_with_why, rows))
     elif shown:
         for row in rows:
@@ -46,13 +41,14 @@ def emit(
     return 0
 
 
-def check_output(path: Path, source: Path) -> None:
-    """`source` is a file, or a folder whose files with the usual names are read."""
-    inputs = [source]
-    if source.is_dir():
-        inputs = [file for file in source.iterdir() if file.stem.lower() in _INPUT_NAMES]
-    if path.exists() and any(file.exists() and path.samefile(file) for file in inputs):
-        raise InputError(f"{path}: the results would overwrite their input")
+def check_table(
+    args: Namespace, titles: Sequence[str], *inputs: Path | None, trained_on: Container[str] = ()
+) -> None:
+    """Before the work, whether `emit` may write where it is told to."""
+    from reasoning.kg.writing import check_results, table_of
+
+    if args.output:
+        check_results(args.output, table_of(titles), inputs, trained_on)
 
 
 def print_report(report: Row, as_json: bool) -> int:

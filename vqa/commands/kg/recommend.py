@@ -8,20 +8,33 @@ from reasoning import recommend
 from reasoning.recommend.config import RecommendConfig
 from reasoning.training.config import user_settings
 from vqa.commands.common import Parser
-from vqa.commands.kg.options import Action, add_model, add_settings, given, printable
-from vqa.commands.kg.output import add_output, emit, print_report
+from vqa.commands.kg.options import (
+    Action,
+    add_layout,
+    add_model,
+    add_settings,
+    given,
+    layout,
+    printable,
+)
+from vqa.commands.kg.output import add_output, check_table, emit, print_report
 
 _DATA = "a folder with baskets.tsv and kg.txt"
+_COLUMNS = "BASKET,ITEM[,COUNT]"
+_TITLES = ("item", "label", "score", "why")
 
 
 def train(parser: Parser) -> Action:
     """learn from baskets, and from facts about their items"""
     parser.add_argument("data", type=Path, metavar="DATA_DIR", help=_DATA)
     parser.add_argument("-o", "--output", type=Path, required=True, metavar="MODEL_DIR")
+    add_layout(parser, _COLUMNS)
     add_settings(parser, settings := user_settings(RecommendConfig))
 
     def run(args: Namespace) -> int:
-        recommend.train(args.data, args.output, device=args.device, **given(args, settings))
+        recommend.train(
+            args.data, args.output, device=args.device, **layout(args), **given(args, settings)
+        )
         print(args.output)
         return 0
 
@@ -37,9 +50,10 @@ def evaluate(parser: Parser) -> Action:
         "--cold-start", action="store_true", help="rank items known only by their facts"
     )
     parser.add_argument("--json", action="store_true")
+    add_layout(parser, _COLUMNS)
     return lambda args: print_report(
         recommend.load(args.model, args.device).evaluate(
-            args.data, split=args.split, cold_start=args.cold_start
+            args.data, split=args.split, cold_start=args.cold_start, **layout(args)
         ),
         args.json,
     )
@@ -52,10 +66,12 @@ def suggest(parser: Parser) -> Action:
     add_output(parser, 10)
 
     def run(args: Namespace) -> int:
-        found = recommend.load(args.model, args.device).suggest(args.items, args.top_k)
+        model = recommend.load(args.model, args.device)
+        check_table(args, _TITLES, args.model, trained_on=model.fitted.catalogue.sources)
+        found = model.suggest(args.items, args.top_k)
         if args.json or args.output:
             rows = ({**row, "why": "; ".join(map(_why, row["support"]))} for row in found)
-            return emit(args, ("item", "label", "score", "why"), found if args.json else rows)
+            return emit(args, _TITLES, found if args.json else rows)
         for row in found:
             emit(args, (), [row], [("item", "label")])
             for support in row["support"]:

@@ -4,11 +4,14 @@ from argparse import Namespace
 from pathlib import Path
 
 from reasoning import represent as learners
+from reasoning.outputs import check_distinct
 from reasoning.represent.config import RepresentConfig
 from reasoning.training.config import user_settings
 from vqa.commands.common import Parser
-from vqa.commands.kg.options import Action, add_settings, given
-from vqa.commands.kg.output import check_output, print_report
+from vqa.commands.kg.options import Action, add_layout, add_settings, given, layout
+from vqa.commands.kg.output import print_report
+
+_TITLES = ("id", "class", "probability", "given")
 
 
 def represent(parser: Parser) -> Action:
@@ -18,20 +21,21 @@ def represent(parser: Parser) -> Action:
     add("-o", "--output", type=Path, metavar="OUT.{npz,csv,tsv}", help="write the vectors")
     add("--predictions", type=Path, metavar="OUT.{csv,tsv}", help="write everything's class")
     add("--json", action="store_true")
+    add_layout(parser, "SOURCE,TARGET")
     add_settings(parser, settings := user_settings(RepresentConfig))
 
     def run(args: Namespace) -> int:
-        from reasoning.kg.writing import check_name, save_rows, save_vectors
+        from reasoning.kg.writing import VECTORS, check_results, save_rows, save_vectors, table_of
 
-        for path, others in ((args.output, [".npz"]), (args.predictions, [])):
+        check_distinct(args.output, args.predictions)
+        for path, kind in ((args.output, VECTORS), (args.predictions, table_of(_TITLES))):
             if path:
-                check_name(path, *others)
-                check_output(path, args.data)
-        study = learners.Study(args.data, device=args.device, **given(args, settings))
+                check_results(path, kind, [args.data])
+        study = learners.Study(
+            args.data, device=args.device, **layout(args), **given(args, settings)
+        )
         if args.predictions:
-            save_rows(
-                args.predictions, ("id", "class", "probability", "given"), study.predictions()
-            )
+            save_rows(args.predictions, _TITLES, study.predictions())
         if args.output:
             save_vectors(args.output, *study.vectors())
         return print_report(study.evaluate(), args.json)

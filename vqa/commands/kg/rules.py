@@ -15,10 +15,10 @@ from vqa.commands.kg.options import (
     printable,
     triples,
 )
-from vqa.commands.kg.output import add_output, emit
+from vqa.commands.kg.output import add_output, check_table, emit
 
 log = logging.getLogger(__name__)
-_MEASURES = ("support", "head_coverage", "confidence", "pca_confidence")
+_TITLES = ("rule", "kind", "support", "head_coverage", "confidence", "pca_confidence")
 
 
 def rules(parser: Parser) -> Action:
@@ -29,6 +29,7 @@ def rules(parser: Parser) -> Action:
     add_settings(parser, settings := settings_of("rules"))
 
     def run(args: Namespace) -> int:
+        check_table(args, _TITLES, args.data, args.names)
         found = kg.mine_rules(
             triples(args.data), top_k=args.top_k, relation=args.relation, names=args.names,
             **layout(args), **given(args, settings),
@@ -36,7 +37,7 @@ def rules(parser: Parser) -> Action:
         if not found:
             log.warning("no rule has enough support and confidence")
         if args.json or args.output:
-            return emit(args, ("rule", "kind", *_MEASURES), found, source=args.data)
+            return emit(args, _TITLES, found)
         print("support  coverage  confidence    PCA  rule")
         for rule in found:
             print(
