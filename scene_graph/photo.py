@@ -9,21 +9,28 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
-from PIL import ExifTags, Image, ImageCms, ImageOps, UnidentifiedImageError
-from pillow_heif import register_heif_opener
+from pi_heif import register_heif_opener
+from PIL import ExifTags, Image, ImageCms, PngImagePlugin, UnidentifiedImageError
 
 from reasoning.errors import InputError
 
-PHOTO_SUFFIXES = frozenset(
-    ".jpg .jpeg .jfif .png .webp .avif .heic .heif .bmp .gif .tif .tiff".split()
-)
-DRAWING_SUFFIX = ".graph.jpg"
 MAX_PIXELS = 150_000_000
+MAX_UPLOAD_PIXELS = 52_000_000  # of formats other than JPEG and PNG, whose decoders keep copies
 WORKING_SIDE = 1024  # enough for the detector and for drawings
 _FORMATS = ("JPEG", "PNG", "WEBP", "AVIF", "HEIF", "BMP", "GIF", "TIFF", "PPM")
-_QUARTER_TURNS = (5, 6, 7, 8)  # EXIF orientations that swap width and height
+_TURNS = {
+    2: Image.Transpose.FLIP_LEFT_RIGHT,
+    3: Image.Transpose.ROTATE_180,
+    4: Image.Transpose.FLIP_TOP_BOTTOM,
+    5: Image.Transpose.TRANSPOSE,
+    6: Image.Transpose.ROTATE_270,
+    7: Image.Transpose.TRANSVERSE,
+    8: Image.Transpose.ROTATE_90,
+}  # by EXIF orientation; from 5 on they swap width and height
+_STRIP_PIXELS = 4_000_000  # converted at a time, so that a huge photo is never copied whole
 
 
 @dataclass(frozen=True)
@@ -55,7 +62,7 @@ def load_photo(source: PhotoSource) -> Photo:
 def read_photo(content: bytes) -> Photo:
     """From a file's bytes."""
     with _naming_faults("the photo"):
-        return _decode(io.BytesIO(content), not content)
+        return _decode(io.BytesIO(content), not content, MAX_UPLOAD_PIXELS)
 
 
 def small_copy(photo: Photo) -> bytes:
@@ -67,12 +74,22 @@ def small_copy(photo: Photo) -> bytes:
     return content.getvalue()
 
 
-def _decode(file: str | os.PathLike[str] | io.BytesIO, is_empty: bool) -> Photo:
+def _decode(
+    file: str | os.PathLike[str] | io.BytesIO, is_empty: bool, most_pixels: int | None = None
+) -> Photo:
     if is_empty:
         raise ValueError("the file is empty")
     register_heif_opener()
     with Image.open(file, formats=_FORMATS) as image:
         size = image.size
+        if (
+            most_pixels
+            and image.format not in ("JPEG", "MPO", "PNG")
+            and size[0] * size[1] > most_pixels
+        ):
+            raise ValueError(
+                f"a {image.format} file may have {most_pixels:,} pixels; send it as a JPEG"
+            )
         image.draft(None, (WORKING_SIDE, WORKING_SIDE))  # JPEG decodes straight to small
         return _as_viewed(image, size)
 
@@ -81,7 +98,7 @@ def _decode(file: str | os.PathLike[str] | io.BytesIO, is_empty: bool) -> Photo:
 def _naming_faults(name: object) -> Iterator[None]:
     try:
         # Of damaged metadata, and of size: the limit here is ours.
-        with warnings.catch_warnings(action="ignore"):
+        with warnings.catch_warnings(action="ignore"), _long_metadata():
             yield
     except UnidentifiedImageError as error:
         raise InputError(f"{name}: not a readable image") from error
@@ -92,41 +109,30 @@ def _naming_faults(name: object) -> Iterator[None]:
         raise InputError(f"{name}: {cause}") from error
 
 
-def find_photos(folder: Path) -> list[Path]:
-    """Every photo below the folder, without sidecars, hidden files and drawings of graphs."""
-    return sorted(
-        path
-        for path in folder.rglob("*")
-        if path.suffix.lower() in PHOTO_SUFFIXES
-        and not path.name.endswith(DRAWING_SUFFIX)
-        and path.is_file()
-        and not any(part.startswith(".") for part in path.relative_to(folder).parts)
+@contextmanager
+def _long_metadata() -> Iterator[None]:
+    """Editors leave megabytes of history in a PNG. Pillow's limit on the total still holds."""
+    usual, PngImagePlugin.MAX_TEXT_CHUNK = (
+        PngImagePlugin.MAX_TEXT_CHUNK,
+        PngImagePlugin.MAX_TEXT_MEMORY,
     )
-
-
-def photos_by_id(folder: Path) -> dict[str, Path]:
-    """The photos directly in the folder, by file name without its suffix."""
-    if not folder.is_dir():
-        raise InputError(f"{folder}: no such folder")
-    # In reverse, so that 1.jpg wins over 1.png.
-    paths = sorted(folder.iterdir(), reverse=True)
-    return {path.stem: path for path in paths if path.suffix.lower() in PHOTO_SUFFIXES}
+    try:
+        yield
+    finally:
+        PngImagePlugin.MAX_TEXT_CHUNK = usual
 
 
 def _as_viewed(image: Image.Image, size: tuple[int, int]) -> Photo:
     if not 0 < size[0] * size[1] <= MAX_PIXELS:
         raise ValueError(f"{size[0]} x {size[1]} pixels; a photo has 1 to {MAX_PIXELS:,}")
-    if image.getexif().get(ExifTags.Base.Orientation) in _QUARTER_TURNS and image.format != "TIFF":
-        size = size[::-1]  # Pillow already reports a TIFF's upright size
-    profile = image.info.get("icc_profile")
-    image = _eight_bit(ImageOps.exif_transpose(image))
-    if image.has_transparency_data:
-        white = Image.new("RGBA", image.size, "white")
-        image = Image.alpha_composite(white, image.convert("RGBA")).convert("RGB")
-    elif image.mode in ("P", "1"):
-        image = image.convert("RGB")
-    if (factor := max(image.size) // WORKING_SIDE) > 1:
-        image = image.reduce(factor)
+    profile, image_format = image.info.get("icc_profile"), image.format
+    small = _reduced(image)
+    # Only this tag is read, since others are often mistyped. Pillow turns a TIFF itself.
+    orientation = image.getexif().get(ExifTags.Base.Orientation)
+    image = small
+    if orientation in _TURNS and image_format != "TIFF":
+        image = image.transpose(_TURNS[orientation])
+        size = size[::-1] if orientation >= 5 else size
     if profile:
         # Like a viewer, show the plain colours when the profile is damaged or for another mode.
         with suppress(ImageCms.PyCMSError):
@@ -138,15 +144,36 @@ def _as_viewed(image: Image.Image, size: tuple[int, int]) -> Photo:
     return Photo(image.convert("RGB"), size)
 
 
-def _eight_bit(image: Image.Image) -> Image.Image:
-    """Scale deep greyscale, which Pillow's own conversion would clip to white."""
-    if image.mode[0] not in "IF":
-        return image
-    pixels = np.asarray(image)
-    return _from_array(pixels.astype(np.uint16) if image.mode.startswith("I;16") else pixels)
+def _reduced(image: Image.Image) -> Image.Image:
+    """In 8 bits and on white, at about the working size."""
+    image.load()
+    (width, height), factor = image.size, max(max(image.size) // WORKING_SIDE, 1)
+    rows = max(_STRIP_PIXELS // (width * factor), 1) * factor
+    peak = (
+        65535
+        if image.mode.startswith("I;16")
+        else image.getextrema()[1]
+        if image.mode in ("I", "F")
+        else None
+    )
+    small = None
+    for top in range(0, height, rows):
+        strip = image.crop((0, top, width, min(top + rows, height)))
+        if peak is not None:  # Pillow's own conversion would clip deep greyscale to white
+            strip = _from_array(np.asarray(strip), peak)
+        elif strip.has_transparency_data:
+            white = Image.new("RGBA", strip.size, "white")
+            strip = Image.alpha_composite(white, strip.convert("RGBA")).convert("RGB")
+        elif strip.mode in ("P", "1"):
+            strip = strip.convert("RGB")
+        small = small or Image.new(strip.mode, (-(-width // factor), -(-height // factor)))
+        small.paste(strip.reduce(factor), (0, top // factor))
+    assert small is not None
+    return small
 
 
-def _from_array(pixels: np.ndarray) -> Image.Image:
+def _from_array(pixels: np.ndarray, peak: Any = None) -> Image.Image:
+    """`peak` is the brightest value of the whole picture, if these pixels are a part."""
     if pixels.ndim == 3 and pixels.shape[2] == 1:
         pixels = pixels[..., 0]
     if not pixels.size or pixels.ndim < 2 or pixels.shape[2:] not in ((), (3,), (4,)):
@@ -155,8 +182,9 @@ def _from_array(pixels: np.ndarray) -> Image.Image:
         return Image.fromarray(pixels)
     if pixels.dtype.kind not in "buif" or not 0 <= pixels.min() <= pixels.max() <= 65535:
         raise InputError("an image array holds numbers from 0 to 1, 255 or 65535")
-    if pixels.dtype == np.uint16 or pixels.max() > 255:
+    peak = pixels.max() if peak is None else peak
+    if pixels.dtype == np.uint16 or peak > 255:
         white = 65535
     else:
-        white = 1 if pixels.dtype.kind in "bf" and pixels.max() < 1.5 else 255
+        white = 1 if pixels.dtype.kind in "bf" and peak < 1.5 else 255
     return Image.fromarray(np.rint(pixels * (255 / white)).clip(0, 255).astype(np.uint8))

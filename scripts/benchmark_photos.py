@@ -33,7 +33,7 @@ def main() -> None:
 def _compare(args: argparse.Namespace) -> None:
     from blip import Blip
 
-    from scene_graph.photo import photos_by_id
+    from scene_graph.folders import photos_by_id
     from vqa import Pipeline
     from vqa.data.questions import read_questions
     from vqa.evaluation.predict import predict

@@ -16,6 +16,7 @@ from reasoning.embedding.defaults import choose_config
 from reasoning.embedding.facts import is_seen
 from reasoning.embedding.fitting import fit_embedding, new_model
 from reasoning.embedding.ranking import two_sided_mrr
+from reasoning.heap import keep_freed_memory
 from reasoning.kg.columns import Layout
 from reasoning.kg.dataset import Dataset, read_dataset
 
@@ -25,7 +26,8 @@ def main() -> None:
     parser.add_argument("data", type=Path)
     parser.add_argument("--epochs", type=int, default=3, help="that each trains for")
     args = parser.parse_args()
-    cpu = choose_device("cpu")  # whose memory settings then serve both
+    keep_freed_memory()  # as the commands do; it serves both
+    cpu = choose_device("cpu")
     dataset = read_dataset(args.data, Layout())
     # PyKEEN has no relation prediction, so neither side has that or dropout.
     settings = {"dimension": 256, "epochs": args.epochs, "relation_weight": 0, "dropout": 0}

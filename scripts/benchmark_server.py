@@ -13,7 +13,7 @@ from typing import Any
 import httpx
 import psutil
 
-from scene_graph.photo import find_photos
+from scene_graph.folders import find_photos
 
 QUESTIONS = [
     "What is on the table?",

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from reasoning import kg
 from reasoning.embedding.models import MODELS
+from reasoning.heap import keep_freed_memory
 
 
 def main() -> None:
@@ -14,6 +15,7 @@ def main() -> None:
     parser.add_argument("--models", nargs="+", choices=MODELS, default=MODELS)
     parser.add_argument("--device")
     args = parser.parse_args()
+    keep_freed_memory()  # as the commands do
     print("| Model |", *(f"{path.name} |" for path in args.data))
     print("|---" * (1 + len(args.data)) + "|")
     for name in args.models:

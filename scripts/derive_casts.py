@@ -5,7 +5,7 @@ import shutil
 from collections import Counter
 from pathlib import Path
 
-from reasoning.kg.tables import read_rows
+from reasoning.kg.rows import read_rows
 
 ACTED_IN = "/film/actor/film./film/performance/film"
 _INVERSE_SHARE = 0.5  # of a relation's pairs being an actor and their film, in either order

@@ -17,7 +17,7 @@ from typing import Any
 from reasoning import kg
 from reasoning.embedding.facts import FactIndex
 from reasoning.embedding.ranking import two_sided_mrr
-from reasoning.kg.tables import read_rows
+from reasoning.kg.rows import read_rows
 
 _MENTIONED, _NOISE, _SURE = 1 / 3, 0.2, 0.8
 

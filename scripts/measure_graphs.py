@@ -3,7 +3,7 @@
 import argparse
 from pathlib import Path
 
-from scene_graph.photo import photos_by_id
+from scene_graph.folders import photos_by_id
 from scene_graph.quality import graph_quality
 from scene_graph.store import stream_graphs
 from vqa import Pipeline

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from reasoning.files import write_atomically
 from reasoning.training.checkpoint import MODEL_FILE
-from scene_graph.photo import photos_by_id
+from scene_graph.folders import photos_by_id
 from vqa.commands import train
 
 REPOSITORY = Path(__file__).resolve().parents[1]

@@ -1,11 +1,16 @@
+import struct
+import subprocess
+import sys
+
 import numpy as np
 import pytest
-from PIL import Image, ImageCms
+from PIL import Image, ImageCms, PngImagePlugin
 from pillow_heif import register_heif_opener
 
 from reasoning.errors import InputError
 from scene_graph import photo
-from scene_graph.photo import find_photos, load_photo
+from scene_graph.folders import find_photos
+from scene_graph.photo import load_photo, read_photo
 
 register_heif_opener()
 # How a camera stores the upright picture under each EXIF orientation.
@@ -136,3 +141,61 @@ def test_folders_skip_sidecars_and_keep_namesakes_apart(tmp_path):
         (tmp_path / name).parent.mkdir(exist_ok=True)
         (tmp_path / name).touch()
     assert find_photos(tmp_path) == [tmp_path / name for name in photos]
+
+
+def test_links_are_followed_once_and_what_is_left_out_is_reported(tmp_path, caplog):
+    for name in ("elsewhere/a.jpg", "album/b.jpg", "album/c.CR2"):
+        (tmp_path / name).parent.mkdir(exist_ok=True)
+        (tmp_path / name).touch()
+    album = tmp_path / "album"
+    for name, target in {"trip": "elsewhere", "loop": "album", "gone.jpg": "nowhere"}.items():
+        (album / name).symlink_to(tmp_path / target)
+    assert find_photos(album) == [album / "b.jpg", album / "gone.jpg", album / "trip" / "a.jpg"]
+    assert "left out 1 " in caplog.text and "c.CR2" in caplog.text
+
+
+@pytest.mark.parametrize("tag", [0x011A, 0x0128, 0x010F, 0x8825, 0x8769])
+@pytest.mark.parametrize("kind", [1, 2, 7, 9])
+def test_a_mistyped_exif_tag_does_not_hide_the_orientation(picture, tmp_path, tag, kind):
+    entries = struct.pack("<HHII", 0x0112, 3, 1, 6) + struct.pack(
+        "<HHI4s", tag, kind, 1, b"7\xff\xff\xff"
+    )
+    exif = b"Exif\0\0II*\0" + struct.pack("<IH", 8, 2) + entries + bytes(4)
+    picture.transpose(STORED_AS[6]).save(path := tmp_path / "a.jpg", exif=exif)
+    assert_shows(load_photo(path), picture)
+
+
+def test_a_png_with_megabytes_of_metadata(picture, tmp_path):
+    (notes := PngImagePlugin.PngInfo()).add_itxt("XML:com.adobe.xmp", "<x/>" * 800_000, zip=True)
+    picture.save(path := tmp_path / "edited.png", pnginfo=notes)
+    usual = PngImagePlugin.MAX_TEXT_CHUNK
+    assert_shows(load_photo(path), picture)
+    assert usual == PngImagePlugin.MAX_TEXT_CHUNK
+
+
+def test_strips_join_up(picture, monkeypatch):
+    monkeypatch.setattr(photo, "WORKING_SIDE", 30)
+    monkeypatch.setattr(photo, "_STRIP_PIXELS", 96 * 7)
+    assert load_photo(picture.convert("RGBA")).image.tobytes() == picture.reduce(3).tobytes()
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
+def test_a_huge_transparent_png_is_held_once(tmp_path):
+    Image.new("RGBA", (8000, 6000), (9, 9, 9, 99)).save(
+        path := tmp_path / "a.png", compress_level=1
+    )
+    program = (
+        "import sys; from scene_graph.photo import load_photo; load_photo(sys.argv[1]);"
+        "print(open('/proc/self/status').read().partition('VmHWM:')[2].split()[0])"
+    )
+    kilobytes = int(subprocess.check_output([sys.executable, "-c", program, path]))
+    assert kilobytes < 2 * 8000 * 6000 * 4 / 1024
+
+
+def test_an_upload_in_a_costly_format_has_a_lower_limit(picture, tmp_path, monkeypatch):
+    monkeypatch.setattr(photo, "MAX_UPLOAD_PIXELS", 6000)
+    for suffix in ("png", "webp"):
+        picture.save(tmp_path / f"a.{suffix}")
+    assert_shows(read_photo((tmp_path / "a.png").read_bytes()), picture)
+    with pytest.raises(InputError, match="a WEBP file may have 6,000 pixels"):
+        read_photo((tmp_path / "a.webp").read_bytes())

@@ -133,10 +133,12 @@ def test_labels_add_names_or_restrict_them(examples):
 def test_name_files_as_people_save_them(tmp_path):
     (path := tmp_path / "names.txt").write_bytes('\ufeffFire  Hydrant\r\n\r\n"café",\r\n'.encode())
     assert read_names(path) == ["fire hydrant", "café"]
+    path.write_text("Fire hydrant\r\ncafé\r\n", encoding="utf-16")
+    assert read_names(path) == ["fire hydrant", "café"]
     for content, cause in [
         (b"cat, dog", "one short name a line"),
         (b"\n", "not 0"),
-        (b"\xff\xfe", "UTF-8"),
+        (b"\x89PNG\0\0\0\x01\x02", "not text"),
     ]:
         path.write_bytes(content)
         with pytest.raises(InputError, match=cause):

@@ -2,9 +2,11 @@
 
 import os
 from collections.abc import Iterable
+from itertools import islice
 from pathlib import Path
 
 from reasoning.errors import InputError
+from reasoning.text import read_lines
 from scene_graph.gqa import tidy_label
 
 MAX_NAMES, MAX_NAME_CHARACTERS = 25_000, 80
@@ -17,13 +19,7 @@ def read_names(source: Names) -> list[str]:
     place = "the names"
     if isinstance(source, str | os.PathLike):
         place = os.fspath(source)
-        try:
-            with Path(source).open(encoding="utf-8-sig") as file:
-                source = file.read(2 * MAX_NAMES * MAX_NAME_CHARACTERS).splitlines()
-        except OSError as error:
-            raise InputError(f"{place}: {error.strerror}") from error
-        except UnicodeDecodeError as error:
-            raise InputError(f"{place}: not UTF-8 text") from error
+        source = islice(read_lines(Path(source)), 2 * MAX_NAMES)
     names = [name for line in source if (name := tidy_label(line).strip("\"',; "))]
     if not 0 < len(names) <= MAX_NAMES:
         raise InputError(f"{place}: expected 1 to {MAX_NAMES:,} names, not {len(names):,}")
