@@ -1,4 +1,4 @@
-"""GQA's scene graph files."""
+"""Scene graph files: GQA's, and Visual Genome's."""
 
 from collections.abc import Container, Iterator
 from contextlib import contextmanager
@@ -11,7 +11,8 @@ import numpy as np
 
 from reasoning.errors import InputError
 from reasoning.graph import Graph, Vocabulary
-from scene_graph.json_stream import stream_records
+from scene_graph import visual_genome
+from scene_graph.json_stream import is_list, stream_list, stream_records
 from scene_graph.scene import WHOLE_SCENE, build_scene
 
 MAX_OBJECTS = 2_000  # GQA's largest graph has about a hundred
@@ -22,7 +23,7 @@ def read_graphs(
 ) -> Iterator[tuple[str, Graph]]:
     """Stream (image id, graph) pairs: all, or those whose id is in `only`."""
     nodes, edges, seen = Vocabulary(), Vocabulary(), set()
-    for image_id, record in stream_records(Path(path)):
+    for image_id, record in _records(Path(path)):
         if image_id in seen:
             raise InputError(f"{path}: the image id {image_id} appears twice")
         seen.add(image_id)
@@ -32,6 +33,16 @@ def read_graphs(
             except InputError as error:
                 raise InputError(f"{path}: image {image_id}: {error}") from error
             yield image_id, graph
+
+
+def _records(path: Path) -> Iterator[tuple[str, Any]]:
+    if not is_list(path):
+        yield from stream_records(path)
+        return
+    for number, record in enumerate(stream_list(path), 1):
+        with _naming_faults(f"{path}: entry {number} is not a Visual Genome scene graph"):
+            restated = visual_genome.image_id(record), visual_genome.as_gqa_record(record)
+        yield restated
 
 
 def parse_graph(
@@ -76,7 +87,7 @@ def _parse(record: Any, nodes: Vocabulary, edges: Vocabulary) -> Graph:
     names, boxes, attributes, relations = [], [], [], []
     for row, (object_id, item) in enumerate(objects):
         with _naming_faults(f"object {object_id}"):
-            names.append(_label(item["name"]))
+            names.append(_label(_name(item)))
             x, y, width, height = (_number(item, key) for key in "xywh")
             boxes.append((x, y, x + width, y + height))
             if isinstance(item.get("attributes"), str):
@@ -99,6 +110,12 @@ def _parse(record: Any, nodes: Vocabulary, edges: Vocabulary) -> Graph:
         relations=np.array(relations, dtype=np.int64).reshape(-1, 3),
         keys=[str(object_id) for object_id, _ in objects],
     )
+
+
+def _name(item: Any) -> Any:
+    """Visual Genome lists several, the usual one first."""
+    name = item["names" if "names" in item and "name" not in item else "name"]
+    return name[0] if isinstance(name, list) and name else name
 
 
 def _number(record: Any, key: str) -> float:

@@ -10,6 +10,7 @@ from typing import Any
 import ijson
 
 from reasoning.errors import InputError
+from reasoning.files import refuse_lfs_pointer
 
 
 def stream_records(path: Path) -> Iterator[tuple[str, Any]]:
@@ -18,17 +19,23 @@ def stream_records(path: Path) -> Iterator[tuple[str, Any]]:
         yield from ijson.kvitems(file, "", use_float=True)
 
 
+def is_list(path: Path) -> bool:
+    with _opened(path, (b"{", b"["), "object keyed by id") as file:
+        return file.peek(1).lstrip().startswith(b"[")
+
+
 def stream_list(path: Path) -> Iterator[Any]:
     with _opened(path, b"[", "list") as file:
         yield from ijson.items(file, "item", use_float=True)
 
 
 @contextmanager
-def _opened(path: Path, bracket: bytes, shape: str) -> Iterator[BufferedReader]:
+def _opened(path: Path, bracket: bytes | tuple[bytes, ...], shape: str) -> Iterator[BufferedReader]:
     try:
         with path.open("rb") as file:
             if file.peek(3).startswith(codecs.BOM_UTF8):
                 file.read(3)
+            refuse_lfs_pointer(path, file.peek(1))
             if not file.peek(1).lstrip().startswith(bracket):
                 raise InputError(f"{path}: expected a UTF-8 JSON {shape}, as in GQA")
             yield file

@@ -56,7 +56,8 @@ def test_files_as_editors_save_them(tmp_path, start):
     [
         ("", "expected a UTF-8 JSON object"),
         (json.dumps({"1": record(a={"name": "cat", **BOX, "x": "n/a"})}), "object a: x must be"),
-        ("[]", "expected a UTF-8 JSON object"),
+        ("[3]", "entry 1 is not a Visual Genome scene graph"),
+        ("version https://git-lfs.github.com/spec/v1", "a Git LFS pointer"),
         ('{"1": {"width": 1,', "not valid JSON"),
         ('{"1": {"width": 1}}', "image 1: .* 'objects' is missing"),
         (json.dumps({"1": record(a={"name": "cat", "attributes": "red", **BOX})}), "not a list"),
@@ -95,3 +96,17 @@ def test_any_value_in_a_field_loads_or_is_refused(field, value):
         assert "\n" not in str(error)
     else:
         assert count_objects(graph) == 1
+
+
+@pytest.mark.parametrize("is_nested", [False, True])
+def test_visual_genomes_own_layouts(tmp_path, is_nested):
+    hat, man = (
+        {"object_id": n, "names": [name, "thing"], **BOX} for n, name in enumerate(["Hat", "man"])
+    )
+    ends = {"subject": hat, "object": man} if is_nested else {"subject_id": 0, "object_id": 1}
+    entry = {"image_id": 12, "relationships": [{"predicate": "ON", **ends}]}
+    entry |= {} if is_nested else {"objects": [hat, man]}
+    (path := tmp_path / "vg.json").write_text(json.dumps([entry]))
+    [(image_id, graph)] = read_graphs(path)
+    assert (image_id, list(graph.triples())) == ("12", [("hat", "on", "man")])
+    assert graph.canvas == (BOX["x"] + BOX["w"], BOX["y"] + BOX["h"])
