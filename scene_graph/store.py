@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import json
 import os
+import weakref
 from collections.abc import Container, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, BinaryIO, NamedTuple
 
 import h5py
 import numpy as np
@@ -16,6 +17,7 @@ import numpy as np
 from reasoning.errors import InputError
 from reasoning.files import PatientFile, replacing
 from reasoning.graph import NO_LABEL, Graph, Vocabulary
+from reasoning.outputs import Kind, check_output
 from scene_graph import gqa
 from scene_graph.columns import ColumnReader, ColumnWriter
 from scene_graph.regions import Regions
@@ -29,6 +31,9 @@ _NUMBERS = ("node_confidence", "edge_confidence", "boxes", "features", "literals
 
 def is_store(path: Path) -> bool:
     return path.suffix.lower() in (".h5", ".hdf5")
+
+
+STORE = Kind("a scene graph store", lambda path: GraphStore(path) is not None)
 
 
 class Entry(NamedTuple):
@@ -60,6 +65,7 @@ def stream_entries(path: Path, only: Container[str] | None = None) -> Iterator[E
 
 def write_store(path: str | Path, entries: Iterable[Entry | tuple[str, Graph]]) -> int:
     """Stream graphs into a new store, and count them. The file appears only once it is whole."""
+    check_output(path, STORE)
     ids, nodes, edges = Vocabulary(), Vocabulary(), Vocabulary()
     with (
         replacing(Path(path)) as partial,
@@ -84,13 +90,22 @@ def write_store(path: str | Path, entries: Iterable[Entry | tuple[str, Graph]]) 
     return len(ids)
 
 
+class _Opened(NamedTuple):
+    process: int
+    raw: BinaryIO
+    file: h5py.File
+    columns: dict[str, ColumnReader]
+
+
 class GraphStore(Mapping[str, Graph]):
     """Read-only. It may be handed to worker processes, which each open the file for themselves."""
 
     def __init__(self, path: str | Path) -> None:
         self.path = Path(path)
-        self._reader: tuple[int, dict[str, ColumnReader]] | None = None
-        with self._naming_faults(), self._open() as file:
+        self._opened: _Opened | None = None
+        self._identity: tuple | None = None
+        with self._naming_faults():
+            file = self._open().file
             if file.attrs.get("kind") != _KIND:
                 raise InputError(f"{path}: not a {_KIND}")
             if (version := file.attrs["format_version"]) > FORMAT_VERSION:
@@ -116,8 +131,8 @@ class GraphStore(Mapping[str, Graph]):
 
     @property
     def has_photos(self) -> bool:
-        with self._naming_faults(), self._open() as file:
-            return bool(len(file.get("sightings", ())))
+        with self._naming_faults():
+            return bool(len(self._open().file.get("sightings", ())))
 
     def __contains__(self, image_id: object) -> bool:
         return image_id in self._ids.ids
@@ -129,17 +144,27 @@ class GraphStore(Mapping[str, Graph]):
         return len(self._ids)
 
     def __getstate__(self) -> dict[str, Any]:
-        return vars(self) | {"_reader": None}
+        return vars(self) | {"_opened": None}
 
     def _columns(self, group: str) -> ColumnReader:
-        if self._reader is None or self._reader[0] != os.getpid():
-            file = self._open()
-            self._reader = os.getpid(), {name: ColumnReader(file.get(name, {})) for name in _GROUPS}
-        return self._reader[1][group]
+        opened = self._open()
+        if group not in opened.columns:
+            opened.columns[group] = ColumnReader(opened.file.get(group, {}))
+        return opened.columns[group]
 
-    def _open(self) -> h5py.File:
-        # A store is never changed in place, and cluster file systems often cannot lock.
-        return h5py.File(self.path, "r", locking=False)
+    def _open(self) -> _Opened:
+        """The very file whose ids were read, though another may since have taken its name."""
+        if self._opened is None or self._opened.process != os.getpid():
+            # Through Python's file, HDF5 takes no lock, and clashes with no other reader.
+            raw = self.path.open("rb", buffering=0)
+            weakref.finalize(self, raw.close)
+            self._opened = _Opened(os.getpid(), raw, h5py.File(raw, "r"), {})
+        status = os.fstat(self._opened.raw.fileno())
+        identity = status.st_size, status.st_mtime_ns
+        if identity != (self._identity or identity):
+            raise InputError(f"{self.path} has changed since it was opened; open it again")
+        self._identity = identity
+        return self._opened
 
     @contextmanager
     def _naming_faults(self) -> Iterator[None]:

@@ -27,7 +27,7 @@ class GqaObjects:
         try:
             entry = self._info[photo.name]
             path = self._folder / f"gqa_objects_{int(entry['file'])}.h5"
-            with h5py.File(path, "r", locking=False) as file:
+            with path.open("rb") as raw, h5py.File(raw, "r") as file:
                 boxes = file["bboxes"][entry["idx"], : entry["objectsNum"]]  # the rest is padding
             return Proposals(
                 torch.tensor(boxes) / torch.tensor([entry["width"], entry["height"]] * 2)

@@ -1,3 +1,4 @@
+import copy
 import json
 import multiprocessing
 import subprocess
@@ -145,7 +146,8 @@ def test_a_full_disk_gives_one_line_and_keeps_the_old_file(room, tmp_path):
         "court"
     ]
     (tmp_path / "g.json").write_text(json.dumps(dict.fromkeys(range(3000), court)))
-    (tmp_path / "g.h5").write_text("old")
+    write_store(tmp_path / "g.h5", numbered(1))
+    old = (tmp_path / "g.h5").read_bytes()
     program = (
         f"import resource, sys; from vqa.commands.graph import main; resource.setrlimit(resource.RLIMIT_FSIZE, ({room}, {room}));"
         "sys.exit(main(['g.json', '-o', 'g.h5']))"
@@ -157,4 +159,24 @@ def test_a_full_disk_gives_one_line_and_keeps_the_old_file(room, tmp_path):
         1,
         "vqa-graph: cannot write g.h5: File too large\n",
     )
-    assert (tmp_path / "g.h5").read_text() == "old" and len(list(tmp_path.iterdir())) == 2
+    assert (tmp_path / "g.h5").read_bytes() == old and len(list(tmp_path.iterdir())) == 2
+
+
+def test_an_open_store_keeps_its_own_graphs_when_its_file_is_replaced(tmp_path):
+    graphs = list(numbered(3))
+    write_store(path := tmp_path / "g.h5", graphs)
+    store, key = GraphStore(path), graphs[0][0]
+    write_store(path, graphs[:0:-1])
+    assert_same(store[key], graphs[0][1])
+    with pytest.raises(InputError, match="has changed since it was opened"):
+        copy.copy(store)[key]  # as a worker process gets it
+
+
+def test_a_store_opens_beside_h5py_in_either_order(tmp_path):
+    graphs = list(numbered(2))
+    write_store(path := tmp_path / "g.h5", graphs)
+    before = GraphStore(path)
+    with h5py.File(path) as file:
+        assert len(file["ids"]) == 2
+        for store in (before, GraphStore(path)):
+            assert_same(store[graphs[1][0]], graphs[1][1])
