@@ -1,11 +1,18 @@
 """Drawing labelled boxes and arrows on a photo, under a caption."""
 
+import io
 import math
 from collections.abc import Sequence
+from functools import cache
+from importlib.metadata import distribution
+from pathlib import Path
 from typing import NamedTuple
 
-from PIL import Image, ImageDraw, ImageFont
+from PIL import ExifTags, Image, ImageDraw, ImageFont
 
+from reasoning.files import write_atomically
+from reasoning.outputs import Kind, check_output
+from scene_graph.folders import DRAWING_SUFFIX
 from scene_graph.photo import Photo
 
 Rectangle = tuple[float, float, float, float]
@@ -13,9 +20,11 @@ Point = tuple[float, float]
 
 BLUE, GREEN, GREY = "#0072b2", "#00875f", "#6b6b6b"
 _ARROW, _INK = "#c44e00", "#1a1a1a"
+DRAWING_FORMATS = {".png": "PNG", ".jpg": "JPEG", ".jpeg": "JPEG", ".webp": "WEBP"}
+_MARK = "scene-graph-vqa"
 _SIDE = 720  # of the photo as drawn
 _MIN_WIDTH = 480  # so that a caption fits under a narrow photo
-_FONT_SIZE, _PADDING = 18, 4
+_FONT_SIZE, _PADDING = 16, 4
 
 
 class Box(NamedTuple):
@@ -35,7 +44,7 @@ def draw(
 ) -> Image.Image:
     scale = _SIDE / max(photo.size)
     width, height = (max(1, round(side * scale)) for side in photo.size)
-    font = ImageFont.load_default(_FONT_SIZE)
+    font = _font()
     page_width, photo_height = max(width, _MIN_WIDTH), max(height, 3 * _FONT_SIZE)
     lines = [line for text in caption for line in _wrap(text, font, page_width - 4 * _PADDING)]
     line_height = _FONT_SIZE + 2 * _PADDING
@@ -65,6 +74,31 @@ def draw(
     return page
 
 
+def save_drawing(page: Image.Image, path: Path) -> None:
+    """Marked as ours, so that it is the only kind of picture that a later drawing replaces."""
+    check_output(path, DRAWING)
+    exif = Image.Exif()
+    exif[ExifTags.Base.Software] = _MARK
+    page.save(content := io.BytesIO(), DRAWING_FORMATS[path.suffix.lower()], quality=88, exif=exif)
+    write_atomically(path, content.getvalue())
+
+
+def _is_drawing(path: Path) -> bool:
+    with Image.open(path) as image:
+        is_marked = image.getexif().get(ExifTags.Base.Software) == _MARK
+    return is_marked or path.name.endswith(DRAWING_SUFFIX)
+
+
+DRAWING = Kind("a drawing of ours", _is_drawing)
+
+
+@cache
+def _font() -> ImageFont.FreeTypeFont:
+    """Pillow's own has no accents."""
+    file = distribution("matplotlib").locate_file("matplotlib/mpl-data/fonts/ttf/DejaVuSans.ttf")
+    return ImageFont.truetype(io.BytesIO(Path(str(file)).read_bytes()), _FONT_SIZE)
+
+
 def tile(pages: Sequence[Image.Image]) -> Image.Image:
     """Several drawings as one, in a roughly square grid."""
     columns = math.ceil(math.sqrt(len(pages)))
@@ -83,7 +117,7 @@ class _Tags:
     def __init__(
         self,
         pen: ImageDraw.ImageDraw,
-        font: ImageFont.FreeTypeFont | ImageFont.ImageFont,
+        font: ImageFont.FreeTypeFont,
         width: int,
         height: int,
     ) -> None:
@@ -137,7 +171,7 @@ def _draw_arrow(pen: ImageDraw.ImageDraw, start: Point, end: Point) -> None:
     pen.line([start, behind(14)], _ARROW, 4)
 
 
-def _wrap(text: str, font: ImageFont.FreeTypeFont | ImageFont.ImageFont, width: float) -> list[str]:
+def _wrap(text: str, font: ImageFont.FreeTypeFont, width: float) -> list[str]:
     lines: list[str] = []
     for word in text.split():
         if lines and font.getlength(f"{lines[-1]} {word}") <= width:

@@ -1,6 +1,7 @@
 """A soft scene graph as a plain one: in GQA's format, or drawn for a person to read."""
 
 import json
+import re
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -12,6 +13,7 @@ from PIL import Image
 from reasoning.errors import InputError
 from reasoning.files import replacing
 from reasoning.graph import Graph
+from reasoning.outputs import Kind, check_output
 from scene_graph.boxes import box_iou, nested
 from scene_graph.drawing import BLUE, Arrow, Box, draw
 from scene_graph.photo import Photo
@@ -30,6 +32,16 @@ _WORTH = 0.2  # of the most worthy object, by confidence and size
 _MOST_DRAWN, _MOST_ARROWS, _CROWDED, _TINY = 7, 3, 0.45, 0.002
 
 
+def _is_ours(path: Path) -> bool:
+    """As `write_gqa` lays it out. GQA's own files, and a person's, cannot be made again."""
+    with path.open("rb") as file:
+        start = file.read(1000)
+    return bool(re.match(rb'\{\r?\n(\}|".*": \{"width": \d+, "height": \d+, )', start))
+
+
+GRAPH_FILE = Kind("scene graphs written by vqa-graph", _is_ours)
+
+
 class Statement(NamedTuple):
     confidence: float
     source: int
@@ -39,6 +51,7 @@ class Statement(NamedTuple):
 
 def write_gqa(path: Path, graphs: Iterable[tuple[str, Graph]]) -> int:
     """Stream graphs into a GQA scene graph file, and count them."""
+    check_output(path, GRAPH_FILE)
     written: set[str] = set()
     with replacing(path) as partial, partial.open("w", encoding="ascii") as file:
         file.write("{")

@@ -4,17 +4,21 @@ import io
 import logging
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
+from zipfile import BadZipFile
 
-from safetensors.numpy import load_file, save
+import numpy as np
 from tqdm import tqdm
 
 from reasoning import team
 from reasoning.errors import InputError, ModelError
 from reasoning.files import write_atomically
 from reasoning.progress import fingerprint
+from scene_graph.drawing import save_drawing
 from scene_graph.export import draw_scene
-from scene_graph.photo import DRAWING_SUFFIX, find_photos, load_photo
+from scene_graph.folders import DRAWING_SUFFIX, find_photos
+from scene_graph.photo import load_photo
 from scene_graph.regions import Regions
 from vqa.pipeline import Pipeline
 
@@ -42,40 +46,53 @@ class Collection:
 
     def __init__(self, photos: Mapping[str, Path], pipeline: Pipeline, folder: Path) -> None:
         self._photos, self._pipeline, self._folder = photos, pipeline, folder
+        self._parts: dict[str, Path] = {}  # as named when each photo was read; it may change since
 
-    def look_at_all(self, drawings: Path | None = None) -> int:
-        """Do this process's share. Gives the number of photos, of all shares, that failed."""
-        share, failures = list(self._photos.items())[team.rank() :: team.size()], 0
+    def look_at_all(self, drawings: Path | None = None) -> list[str]:
+        """Do this process's share. Gives the ids of the photos, of all shares, that failed."""
+        share, parts = list(self._photos.items())[team.rank() :: team.size()], {}
         if done := sum(self._part(key).exists() for key, _ in share):
             log.info("going on after %d photos", done)
         for key, path in tqdm(share, "looking", disable=None if team.is_leader() else True):
-            if self._part(key).exists() and not drawings:
-                continue
+            regions = saved = _saved(part := self._part(key))
             try:
-                photo = load_photo(path)
-                regions = self._saved(key) or self._pipeline.evidence.graphs.detect(photo)
+                photo = load_photo(path) if drawings or not saved else None
+                if photo and not saved:
+                    regions = self._pipeline.evidence.graphs.detect(photo)
             except ModelError:
                 raise
             except InputError as error:
                 log.error("%s", error)
-                failures += 1
                 continue
-            write_atomically(self._part(key), save(regions.to_arrays()))
-            if drawings:
+            if regions and not saved:
+                _save(part, regions)
+            if regions and photo and drawings:
                 page = draw_scene(photo, self._pipeline.scene_graph(regions))
-                page.save(content := io.BytesIO(), "JPEG", quality=88)
-                write_atomically(drawing_path(drawings, key), content.getvalue())
-        return sum(team.exchange(failures))
+                save_drawing(page, drawing_path(drawings, key))
+            parts[key] = part
+        self._parts = {key: part for some in team.exchange(parts) for key, part in some.items()}
+        return [key for key in self._photos if key not in self._parts]
 
     def regions(self) -> Iterator[tuple[str, Regions]]:
-        return ((key, regions) for key in self._photos if (regions := self._saved(key)))
-
-    def _saved(self, key: str) -> Regions | None:
-        part = self._part(key)
-        return Regions.from_arrays(load_file(part)) if part.exists() else None
+        for key in filter(self._parts.__contains__, self._photos):
+            if (regions := _saved(self._parts[key])) is None:
+                raise InputError(f"{self._parts[key]} was lost or damaged; run the command again")
+            yield key, regions
 
     def _part(self, key: str) -> Path:
-        return self._folder / f"{fingerprint([self._photos[key]], key)}.safetensors"
+        return self._folder / f"{fingerprint([self._photos[key]], key)}.npz"
+
+
+def _save(part: Path, regions: Regions) -> None:
+    np.savez(content := io.BytesIO(), **regions.to_arrays())  # type: ignore[arg-type]
+    write_atomically(part, content.getvalue())
+
+
+def _saved(part: Path) -> Regions | None:
+    """None if it is absent, or fails its checksums."""
+    with suppress(OSError, ValueError, KeyError, EOFError, BadZipFile), np.load(part) as arrays:
+        return Regions.from_arrays(dict(arrays))
+    return None
 
 
 def drawing_path(folder: Path, image_id: str) -> Path:

@@ -1,4 +1,5 @@
 import json
+import os
 import shutil
 
 import pytest
@@ -6,6 +7,7 @@ from PIL import Image
 
 from scene_graph.gqa import read_graphs
 from scene_graph.store import GraphStore
+from vqa import Pipeline
 from vqa.commands import answer, graph, train
 from vqa.photo_graphs import PhotoGraphs
 
@@ -92,9 +94,59 @@ def test_refusals(run, photos, examples, tmp_path):
     for args, cause in [
         ((photos,), "pass -o"),
         ((photos, "-o", tmp_path / "g.csv"), "ends in .h5 or .json"),
-        ((court, "-o", court), "would overwrite this input"),
+        ((court, "-o", court), "would overwrite their input"),
         ((court, court, "-o", tmp_path / "g.json"), "image court has two graphs"),
         ((court, photos, "-o", tmp_path / "g.json"), "not both"),
     ]:
         code, out, err = run(graph, *args)
         assert (code, out) == (1, "") and cause in err
+
+
+def test_only_an_earlier_output_is_replaced(run, examples, tmp_path):
+    court, out = examples / "court.json", tmp_path / "out.json"
+    assert [run(graph, court, "-o", out)[0] for _ in range(2)] == [0, 0]
+    out.chmod(0o444)
+    assert "read-only" in run(graph, court, "-o", out)[2]
+    questions = json.dumps({"1": {"imageId": "court", "question": "Who is it?"}})
+    for name, text in {
+        "questions.json": questions,
+        "mine.json": court.read_text(),
+        "a.h5": "x",
+    }.items():
+        (path := tmp_path / name).write_text(text)
+        code, _, err = run(graph, court, "-o", path)
+        assert (code, path.read_text()) == (1, text) and "holds something other than" in err
+
+
+@pytest.mark.parametrize("name", ["g.h5", "g.json"])
+def test_a_rerun_on_unreadable_photos_keeps_their_graphs(run, photos, tmp_path, name):
+    run(graph, photos, "-o", out := tmp_path / name)
+    whole = out.read_bytes()
+    (photos / f"{IDS[0]}.JPG").write_text("")
+    code, _, err = run(graph, photos, "-o", out)
+    assert (code, out.read_bytes()) == (1, whole) and "is left as it was" in err
+
+
+def test_no_photo_is_dropped_by_a_touch_or_by_a_second_run(run, photos, tmp_path, monkeypatch):
+    detect, second = PhotoGraphs.detect, []
+
+    def disturbed(graphs, photo):
+        for path in photos.rglob("*.JPG"):
+            os.utime(path, (0, 1000 + len(second)))
+        second.append(run(graph, photos, "-o", tmp_path / "g.h5"))
+        return detect(graphs, photo)
+
+    monkeypatch.setattr(PhotoGraphs, "detect", disturbed)
+    assert run(graph, photos, "-o", tmp_path / "g.h5")[0] == 0
+    assert list(GraphStore(tmp_path / "g.h5")) == IDS
+    assert second[0][0] == 1 and "already running" in second[0][2]
+
+
+def test_a_store_of_a_few_names_still_finds_others(run, pipeline, examples, tmp_path, monkeypatch):
+    monkeypatch.setattr(
+        graph, "load_pipeline", lambda _: Pipeline.from_pretrained(labels=["cup"], only_labels=True)
+    )
+    run(graph, examples / "coffee.jpg", "-o", tmp_path / "g.h5")
+    assert GraphStore(tmp_path / "g.h5")["coffee"].name(0) == "cup"
+    _, out, err = run(answer, tmp_path / "g.h5", "Is there a spoon?")
+    assert out == "coffee\tyes\n" and "made with --only-labels" in err

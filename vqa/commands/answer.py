@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import io
 import json
 import logging
 from argparse import Namespace
@@ -12,7 +11,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from reasoning.errors import InputError, ModelError
-from reasoning.files import write_atomically
+from reasoning.outputs import check_output
 from vqa.commands.common import Parser, is_graph_file, load_pipeline, positive, run_command
 from vqa.text.words import question_words
 
@@ -22,7 +21,6 @@ if TYPE_CHECKING:
 log = logging.getLogger(__name__)
 UNSURE = 0.25  # below this confidence even the plain output says so
 _MOST_DRAWN = 36
-_DRAWING_FORMATS = {".png": "PNG", ".jpg": "JPEG", ".jpeg": "JPEG", ".webp": "WEBP"}
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -78,7 +76,8 @@ def _images(path: Path, image_id: str | None) -> tuple[Iterable[tuple[str, Sourc
     """
     if is_graph_file(path):
         return _graphs(path, image_id)
-    from scene_graph.photo import find_photos, load_photo
+    from scene_graph.folders import find_photos
+    from scene_graph.photo import load_photo
 
     if image_id is not None:
         raise InputError("--image-id picks from a graph file; name a photo by its path")
@@ -150,21 +149,21 @@ def _all(answer: dict[str, Any]) -> str:
 
 
 def _check_drawing(args: Namespace, is_many: bool) -> None:
+    from scene_graph.drawing import DRAWING, DRAWING_FORMATS
+
     if is_many or len(args.questions) > _MOST_DRAWN:
         raise InputError(f"--draw takes one photo or graph, and up to {_MOST_DRAWN} questions")
-    if args.draw.suffix.lower() not in _DRAWING_FORMATS:
-        raise InputError(f"{args.draw}: a drawing's name ends in {', '.join(_DRAWING_FORMATS)}")
-    if args.draw.exists() and args.draw.samefile(args.image):
-        raise InputError(f"{args.draw}: the drawing would overwrite the photo")
+    if args.draw.suffix.lower() not in DRAWING_FORMATS:
+        raise InputError(f"{args.draw}: a drawing's name ends in {', '.join(DRAWING_FORMATS)}")
+    check_output(args.draw, DRAWING, [args.image])
 
 
 def _draw(image: Source, results: list[Any], path: Path) -> None:
-    from scene_graph.drawing import tile
+    from scene_graph.drawing import save_drawing, tile
     from vqa.picture import draw_answer
 
     sheet = tile([draw_answer(image, result["question"], result) for result in results])
-    sheet.save(content := io.BytesIO(), _DRAWING_FORMATS[path.suffix.lower()], quality=88)
-    write_atomically(path, content.getvalue())
+    save_drawing(sheet, path)
 
 
 if __name__ == "__main__":

@@ -6,10 +6,12 @@ import json
 import logging
 from argparse import Namespace
 from collections.abc import Container, Sequence
+from contextlib import ExitStack
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from reasoning.errors import InputError
+from reasoning.outputs import check_output
 from vqa.commands.common import (
     Parser,
     find_release,
@@ -111,15 +113,15 @@ def _check(args: Namespace) -> None:
     if args.attentions and not (args.score and args.true_graphs):
         raise InputError("--attentions needs --score and --true-graphs")
     output = args.predictions and args.predictions.resolve()
-    if output and output.is_dir():
-        raise InputError(f"{args.predictions} is a folder; name a file for the predictions")
     for path in filter(None, (getattr(args, name) for name in _INPUTS)):
         if not path.exists():
             raise InputError(f"{path}: No such file or directory")
-        if output and path.resolve() == output:
-            raise InputError(f"{path}: the predictions would overwrite this input")
         if output and path.resolve() == output.parent:
             raise InputError(f"{path}: the predictions would be taken for questions in this folder")
+    if output:
+        from vqa.evaluation.formats import PREDICTIONS
+
+        check_output(args.predictions, PREDICTIONS, [getattr(args, name) for name in _INPUTS])
 
 
 def _read_answers(args: Namespace, sheet: AnswerSheet) -> None:
@@ -136,7 +138,7 @@ def _answer(args: Namespace, sheet: AnswerSheet) -> Container[str]:
     """Fill the sheet and write the predictions. Gives the images that the model was trained on."""
     from reasoning import team
     from reasoning.progress import progress_folder
-    from scene_graph.photo import photos_by_id
+    from scene_graph.folders import photos_by_id
     from vqa.data.questions import question_files
     from vqa.evaluation.answering import answer_all
     from vqa.evaluation.formats import write_predictions
@@ -144,23 +146,21 @@ def _answer(args: Namespace, sheet: AnswerSheet) -> Container[str]:
 
     photos = photos_by_id(args.images) if args.images else {}
     pipeline, journal = load_pipeline(args), None
-    if args.predictions:
-        images = [args.graphs] if args.graphs else photos.values()
-        model_files, settings = model_identity(args)
-        inputs = [*model_files, *question_files(args.questions), *images]
-        journal = Journal(progress_folder(args.predictions, inputs, (settings, args.shuffle)))
-    else:
-        sheet.drop_unscored()
-    with team.joined(pipeline.model.agent.device):
+    with team.joined(pipeline.model.agent.device), ExitStack() as stack:
+        if args.predictions:
+            images = [args.graphs] if args.graphs else photos.values()
+            model_files, settings = model_identity(args)
+            inputs = [*model_files, *question_files(args.questions), *images]
+            folder = progress_folder(args.predictions, inputs, (settings, args.shuffle))
+            journal = Journal(stack.enter_context(folder))
+        else:
+            sheet.drop_unscored()
         answer_all(sheet, pipeline, args.graphs or photos, journal, args.shuffle)
-    if is_first_process():
-        if journal and sheet.count():
+        if is_first_process() and journal and sheet.count():
             write_predictions(args.predictions, sheet)
-        if journal:
-            journal.discard()
-        if not sheet.count():
-            source = args.images or args.graphs
-            raise InputError(f"{source}: none of the questions could be put to these images")
+    if is_first_process() and not sheet.count():
+        source = args.images or args.graphs
+        raise InputError(f"{source}: none of the questions could be put to these images")
     return pipeline.model.trained_images
 
 

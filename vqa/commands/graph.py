@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
-import shutil
 import tempfile
 from argparse import Namespace
 from collections.abc import Iterable, Sequence
+from contextlib import ExitStack
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from reasoning.errors import InputError
+from reasoning.outputs import check_output
 from vqa.commands.common import Parser, is_graph_file, load_pipeline, model_identity, run_command
 
 if TYPE_CHECKING:
@@ -51,10 +52,14 @@ def _check(args: Namespace) -> None:
             raise InputError(f"{path}: No such file or directory")
         if is_graph_file(path) != is_graph_file(args.inputs[0]):
             raise InputError("pass either photos or graph files, not both")
-        if args.output and args.output.exists() and args.output.samefile(path):
-            raise InputError(f"{path}: the output would overwrite this input")
         if args.draw and is_graph_file(path):
             raise InputError("--draw needs the photos, not a graph file")
+    if args.output:
+        from scene_graph.export import GRAPH_FILE
+        from scene_graph.store import STORE, is_store
+
+        kind = STORE if is_store(args.output) else GRAPH_FILE
+        check_output(args.output, kind, [*(p for p in args.inputs if p.is_file()), args.labels])
 
 
 def _from_photos(args: Namespace) -> int:
@@ -64,22 +69,33 @@ def _from_photos(args: Namespace) -> int:
     from vqa.collection import Collection, name_photos
 
     photos, pipeline = name_photos(args.inputs), load_pipeline(args)
-    if args.output:
-        folder = progress_folder(args.output, *model_identity(args))
-    else:
-        folder = Path(tempfile.mkdtemp())
-    collection = Collection(photos, pipeline, folder)
-    with team.joined(pipeline.model.agent.device):
-        failures, is_leader = collection.look_at_all(args.draw), team.is_leader()
-    if is_leader and args.output and failures < len(photos):
-        entries = (
-            Entry(key, pipeline.scene_graph(seen, setting=True), seen)
-            for key, seen in collection.regions()
-        )
-        _write(args.output, entries)
-    if is_leader or not args.output:
-        shutil.rmtree(folder, ignore_errors=True)
-    return int(is_leader and failures > 0)
+    with team.joined(pipeline.model.agent.device), ExitStack() as stack:
+        if args.output:
+            folder = stack.enter_context(progress_folder(args.output, *model_identity(args)))
+        else:
+            folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
+        collection = Collection(photos, pipeline, folder)
+        failed = collection.look_at_all(args.draw)
+        if team.is_leader() and args.output and len(failed) < len(photos):
+            _check_nothing_is_lost(args.output, failed)
+            entries = (
+                Entry(key, pipeline.scene_graph(seen, setting=True), seen)
+                for key, seen in collection.regions()
+            )
+            _write(args.output, entries)
+        return int(team.is_leader() and bool(failed))
+
+
+def _check_nothing_is_lost(output: Path, failed: Sequence[str]) -> None:
+    from scene_graph.store import stream_graphs
+
+    if failed and output.exists() and output.stat().st_size:
+        lost = [key for key, _ in stream_graphs(output, set(failed))]
+        if lost:
+            raise InputError(
+                f"{output} is left as it was: it has graphs of {len(lost)} photos that cannot be "
+                f"read now, such as {lost[0]}; mend or remove those, or choose another output"
+            )
 
 
 def _write(output: Path, entries: Iterable[Entry]) -> None:

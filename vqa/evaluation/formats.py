@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterator
+from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
@@ -9,6 +10,7 @@ import numpy as np
 
 from reasoning.errors import InputError
 from reasoning.files import replacing
+from reasoning.outputs import Kind
 from scene_graph.json_stream import stream_list, stream_records
 from vqa.evaluation.sheet import AnswerSheet, Cells, Prediction
 
@@ -30,6 +32,9 @@ def read_predictions(path: Path) -> Iterator[Prediction]:
             raise InputError(
                 f"{path}: expected a JSON list of {{questionId, prediction}}"
             ) from error
+
+
+PREDICTIONS = Kind("predictions", lambda path: all(islice(read_predictions(path), 10)))
 
 
 def write_predictions(path: Path, sheet: AnswerSheet) -> None:

@@ -1,7 +1,6 @@
 """Answers saved as they come, in a file for each process that has worked on the job."""
 
 import json
-import shutil
 import uuid
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
@@ -19,12 +18,9 @@ class Journal:
         for path in self._folder.glob("*.jsonl"):
             with path.open("rb") as file:
                 for line in file:
-                    with suppress(ValueError):  # a kill can cut the last line short
+                    with suppress(ValueError, TypeError):  # a kill can cut the last line short
                         yield Prediction(*json.loads(line))
 
     def save(self, predictions: Sequence[Prediction]) -> None:
         with naming_write_errors(self._file), self._file.open("a", encoding="ascii") as file:
             file.writelines(f"{json.dumps(prediction)}\n" for prediction in predictions)
-
-    def discard(self) -> None:
-        shutil.rmtree(self._folder, ignore_errors=True)
