@@ -14,6 +14,7 @@ from vqa import InputError, Pipeline
 from vqa.commands.train import main
 from vqa.training import examples as sampling
 from vqa.training.config import load_config
+from vqa.training.trainer import Trainer
 
 BRIEF = """
 batch_size = 8
@@ -249,3 +250,21 @@ def test_a_model_trained_on_a_gpu_answers_on_the_cpu(train, court, tmp_path):
     assert train(BRIEF, "--init", "shipped", "--device", "cuda") == 0
     pipeline = Pipeline.from_pretrained(tmp_path / "run", device="cpu")
     assert pipeline(court, "What is the man holding?")[0]["answer"] == "racket"
+
+
+def test_a_killed_run_is_no_model_and_resumes_only_on_the_same_data(
+    train, toy_records, tmp_path, monkeypatch, capsys
+):
+    def interrupted(*arguments):
+        train_on_graphs(*arguments)
+        raise KeyboardInterrupt
+
+    train_on_graphs, before = Trainer.train_on_graphs, torch.get_rng_state()
+    monkeypatch.setattr(Trainer, "train_on_graphs", interrupted)
+    assert train(BRIEF) == 130
+    assert torch.get_rng_state().equal(before)
+    with pytest.raises(InputError, match="training has not finished"):
+        Pipeline.from_pretrained(tmp_path / "run")
+    (tmp_path / "g.json").write_text(json.dumps(toy_records).replace("cup", "mug"))
+    assert train(BRIEF, "--resume") == 1
+    assert "have changed: sources.graphs" in capsys.readouterr().err

@@ -6,16 +6,16 @@ from pathlib import Path
 
 import torch
 
-from reasoning.errors import InputError, ModelError
+from reasoning.errors import ModelError
 from reasoning.training.checkpoint import (
-    MODEL_FILE,
     Checkpoint,
+    assembling,
     checkpoint_file,
     load_checkpoint,
     save_checkpoint,
+    stored_config,
     with_prefix,
 )
-from reasoning.training.config import override
 from scene_graph.perception.describer import Describer, DescriberConfig
 from scene_graph.perception.interface import Labels
 from vqa.agent.agent import Agent, AgentConfig
@@ -46,7 +46,7 @@ def model_file(model: str | os.PathLike[str] | None) -> Path:
     return checkpoint_file(SHIPPED if model is None else Path(model))
 
 
-def save_model(model: Model, folder: Path) -> None:
+def save_model(model: Model, path: Path) -> None:
     tensors = with_prefix("policy", model.agent.walker.policy.state_dict())
     tensors |= with_prefix("calibrator", model.calibrator.state_dict())
     for mode, reranker in model.rerankers.items():
@@ -65,15 +65,15 @@ def save_model(model: Model, folder: Path) -> None:
         description["describer"] = asdict(model.describer.config)
         description["labels"] = asdict(model.describer.labels)
     halves = {name: tensor.half() for name, tensor in tensors.items()}
-    save_checkpoint(folder / MODEL_FILE, _KIND, Checkpoint(halves, description))
+    save_checkpoint(path, _KIND, Checkpoint(halves, description))
 
 
 def load_model(path: Path, device: torch.device, encoder: str | None = None) -> Model:
     """`encoder` replaces the stored name of the text model, such as by a local copy's folder."""
     checkpoint = migrated(load_checkpoint(path, _KIND))
     description = checkpoint.description
-    try:
-        config = override(AgentConfig(), description["agent"])
+    with assembling(path):
+        config = stored_config(path, AgentConfig(), description["agent"])
         if encoder is not None:
             config = replace(config, encoder=replace(config.encoder, name=encoder))
         agent = Agent(config, Ontology(**description["ontology"]), device)
@@ -88,17 +88,13 @@ def load_model(path: Path, device: torch.device, encoder: str | None = None) -> 
         images, words = (frozenset(description[key]) for key in ("trained_images", "known_words"))
         return Model(
             agent,
-            _describer(checkpoint),
+            _describer(path, checkpoint),
             images,
             description["training"],
             words,
             calibrator,
             rerankers,
         )
-    except (KeyError, TypeError, RuntimeError) as error:
-        raise InputError(
-            f"{path}: the weights do not fit their configuration or the text encoder"
-        ) from error
 
 
 def load_configs(path: Path) -> dict[str, dict]:
@@ -129,12 +125,12 @@ def _check_encoder(agent: Agent, checkpoint: Checkpoint) -> None:
         )
 
 
-def _describer(checkpoint: Checkpoint) -> Describer | None:
+def _describer(path: Path, checkpoint: Checkpoint) -> Describer | None:
     tensors, description, _ = checkpoint
     if "describer" not in description:
         return None
     width = tensors["describer.name_texts"].shape[1]
-    config = override(DescriberConfig(), description["describer"])
+    config = stored_config(path, DescriberConfig(), description["describer"])
     closeup_width = len(tensors.get("describer.closeups.mean", ()))
     describer = Describer(config, Labels(**description["labels"]), width, closeup_width)
     load_weights(describer, checkpoint, "describer")

@@ -1,6 +1,7 @@
 """A training run, from files to a checkpoint folder."""
 
 import logging
+import shutil
 import zlib
 from collections.abc import Container
 from dataclasses import asdict, dataclass, replace
@@ -10,9 +11,13 @@ import torch
 
 from reasoning import team
 from reasoning.errors import InputError
+from reasoning.files import naming_write_errors
+from reasoning.progress import content_fingerprint
+from reasoning.seeding import seeded
+from reasoning.training.checkpoint import MODEL_FILE, checkpoint_file
 from reasoning.training.folder import claimed
+from scene_graph.folders import find_photos, photos_by_id
 from scene_graph.perception.fitting.fit import collect_labels, fit_describer
-from scene_graph.photo import find_photos, photos_by_id
 from scene_graph.scene import count_objects
 from scene_graph.store import stream_graphs
 from vqa.agent.agent import Agent
@@ -52,10 +57,13 @@ def run_training(
         raise InputError("--boxes goes with --images")
     if config.real_share >= 1 and sources.questions is None:
         raise InputError("this configuration learns from real questions alone; pass --questions")
-    files = {name: path and path.name for name, path in vars(sources).items()}
+    files = {
+        name: path and [path.name, _fingerprint(name, path)] for name, path in vars(sources).items()
+    }
     record = {"sources": files, "config": asdict(config)}
     with team.joined(device), claimed(output, record, resume, [STORE_FILE]):
-        _train(sources, output, config, device)
+        if not (output / MODEL_FILE).exists():
+            _train(sources, output, config, device)
 
 
 def _train(sources: Sources, output: Path, config: TrainConfig, device: torch.device) -> None:
@@ -74,7 +82,8 @@ def _train(sources: Sources, output: Path, config: TrainConfig, device: torch.de
     if sources.ontology is not None:
         ontology = read_gqa_ontology(sources.ontology)
         ontology = learn_from_scenes(ontology, corpus.with_answers(training))
-    model = _starting_point(sources.init, ontology, config, device)
+    with seeded(config.loop.seed):
+        model = _starting_point(sources.init, ontology, config, device)
     model = replace(
         model,
         trained_images=model.trained_images.union(training, photos, further),
@@ -105,10 +114,27 @@ def _train(sources: Sources, output: Path, config: TrainConfig, device: torch.de
             device,
         )
         trainer.train_on_photos(
-            load_model(output, device, config.agent.encoder.name), fitted, photos
+            load_model(trainer.kept, device, config.agent.encoder.name), fitted, photos
         )
-        model = load_model(output, device, config.agent.encoder.name)
+        model = load_model(trainer.kept, device, config.agent.encoder.name)
         trainer.train_rerankers(model, fitted, photos | further, BoxQuestions(boxes, ontology))
+    team.wait()
+    if team.is_leader():
+        with naming_write_errors(output):
+            trainer.kept.replace(output / MODEL_FILE)
+        shutil.rmtree(output / "examples", ignore_errors=True)
+
+
+def _fingerprint(role: str, path: Path) -> str:
+    """So that a resumed run notices changed data. Photos are too many to read, so sizes serve."""
+    try:
+        if role in ("images", "unlabelled"):
+            return content_fingerprint(
+                [(p.name, p.stat().st_size) for p in sorted(path.iterdir()) if p.is_file()]
+            )
+        return content_fingerprint(checkpoint_file(path) if role == "init" else path)
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}") from error
 
 
 def _names_by_photo(path: Path | None, photos: Container[str]) -> dict[str, list[str]]:
@@ -137,7 +163,6 @@ def _hold_out(image_ids: list[str], share: float) -> set[str]:
 def _starting_point(
     init: Path | None, ontology: Ontology | None, config: TrainConfig, device: torch.device
 ) -> Model:
-    torch.manual_seed(config.loop.seed)
     if init is not None:
         model = load_model(init, device, config.agent.encoder.name)
         if model.agent.config != config.agent:

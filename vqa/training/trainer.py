@@ -7,12 +7,13 @@ from functools import cache, lru_cache
 from pathlib import Path
 from statistics import fmean
 
-import torch
 from torch import Tensor
 from tqdm import tqdm
 
 from reasoning import team
 from reasoning.progress import fingerprint
+from reasoning.seeding import seeded
+from reasoning.training.checkpoint import MODEL_FILE
 from reasoning.training.loop import Validation, train
 from scene_graph.perception.fitting.fit import Fitted
 from scene_graph.perception.loading import load_vlm
@@ -50,6 +51,11 @@ class Trainer:
     config: TrainConfig
     output: Path
 
+    @property
+    def kept(self) -> Path:
+        """The best model so far. Under this name, a killed run's cannot pass as finished."""
+        return self.output / f"unfinished-{MODEL_FILE}"
+
     def train_on_graphs(self, model: Model, photos: Collection[str]) -> None:
         config, loop, policy = self.config, self.config.loop, model.agent.walker.policy
         scenes = self.corpus.scenes
@@ -72,7 +78,7 @@ class Trainer:
         # A kept model has finished on reward alone.
         keep_after = int(config.warm_start * loop.steps)
         validation = Validation(
-            lambda: _accuracies(model, held_out), lambda: save_model(model, self.output), keep_after
+            lambda: _accuracies(model, held_out), lambda: save_model(model, self.kept), keep_after
         )
         train(policy, loss_at, loop, title="graphs", validation=validation, folder=self.output)
 
@@ -101,7 +107,7 @@ class Trainer:
 
         def keep() -> None:
             model.calibrator.fit(_results(model, [e for part in held_out.values() for e in part]))
-            save_model(model, self.output)
+            save_model(model, self.kept)
 
         validation = Validation(lambda: _accuracies(model, held_out), keep)
         train(uncertainty, loss_at, loop, title="photos", validation=validation, folder=self.output)
@@ -142,13 +148,13 @@ class Trainer:
                 ]
                 for side in (False, True)
             )
-            torch.manual_seed(config.loop.seed)
-            rerankers[mode] = model.rerankers.get(mode) or Reranker(agent.encoder.width).eval()
+            with seeded(config.loop.seed):
+                rerankers[mode] = model.rerankers.get(mode) or Reranker(agent.encoder.width).eval()
             RerankerFit(training, validation, agent.encoder, config).fit(
                 rerankers[mode], f"reranker ({mode})"
             )
         if team.is_leader():
-            save_model(replace(model, rerankers=rerankers), self.output)
+            save_model(replace(model, rerankers=rerankers), self.kept)
 
     def _split(
         self,

@@ -12,6 +12,7 @@ from PIL import ImageOps
 from tqdm import tqdm
 
 from reasoning.graph import Graph
+from reasoning.seeding import seeded
 from reasoning.training.loop import LoopConfig
 from scene_graph.perception.backbone import Backbone
 from scene_graph.perception.closeups import CropEncoder
@@ -134,8 +135,8 @@ def _new_describer(
 ) -> Describer:
     names = backbone.embed_once(labels.names)
     attributes = backbone.embed_once([f"{text} object" for text in labels.attributes])
-    torch.manual_seed(seed)
-    describer = Describer(config, labels, names.shape[1]).eval()
+    with seeded(seed):
+        describer = Describer(config, labels, names.shape[1]).eval()
     describer.name_texts.copy_(names)
     describer.attribute_texts.copy_(attributes)
     return describer

@@ -8,6 +8,7 @@ from torch import Tensor
 from torch.nn import functional as F
 
 from reasoning.errors import InputError
+from reasoning.seeding import seeded
 from reasoning.training.loop import LoopConfig, train
 from scene_graph.boxes import box_iou
 from scene_graph.perception.backbone import Detections
@@ -35,11 +36,11 @@ class View(NamedTuple):
 
 def fit_heads(describer: Describer, views: Sequence[View], config: LoopConfig) -> None:
     """Give the describer new heads. Presence comes first: it picks the boxes that get named."""
-    torch.manual_seed(config.seed)
     views = [view for view in views if len(view.truth.names)]
-    describer.heads = BoxHeads(
-        describer.name_texts.shape[1], len(describer.labels.attributes)
-    ).eval()
+    with seeded(config.seed):
+        describer.heads = BoxHeads(
+            describer.name_texts.shape[1], len(describer.labels.attributes)
+        ).eval()
     if views:
         _fit_presence(describer, views, config)
     matched = [_match(describer, view) for view in views]
