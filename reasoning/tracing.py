@@ -44,6 +44,8 @@ def traced(
 
     def read(file: Path | io.BytesIO) -> tuple[Any, str]:
         extras: dict[str, Any] = {"note": ""}
+        if isinstance(file, Path) and not str(file).isascii():  # which torch cannot open on Windows
+            file = io.BytesIO(file.read_bytes())
         with _unwarned():
             return torch.jit.load(file, "cpu", extras), extras["note"].decode()
 

@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import torch
+from safetensors import SafetensorError
 from torch import Tensor
 
 from reasoning.cache import cached
@@ -125,6 +126,10 @@ def _load(load: Callable[..., Any], name: str, option: str, **settings: Any) -> 
             return load(name, local_files_only=True, **settings)
     except ImportError as error:  # some models need a further library, which the message names
         raise ModelError(f"{option} {name}: {' '.join(str(error).split())}") from error
+    except SafetensorError as error:
+        raise ModelError(
+            f"{option} {name}: its weights are damaged, or only a Git LFS pointer; fetch them again"
+        ) from error
     if Path(name).is_absolute() or Path(name).exists():
         raise ModelError(f"{option} {name}: not a folder with all of a model's files")
     try:

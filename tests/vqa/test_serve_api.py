@@ -298,3 +298,9 @@ def test_a_port_in_use(capsys):
     with socket.create_server(("127.0.0.1", 0)) as other:
         assert main(["--port", str(other.getsockname()[1])]) == 1
     assert "cannot listen on 127.0.0.1 port" in capsys.readouterr().err
+
+
+def test_scripts_are_served_as_scripts_whatever_the_system_calls_them(client, monkeypatch):
+    monkeypatch.setattr("starlette.responses.guess_type", lambda *_: ("text/plain", None))
+    types = [client.get(path).headers["content-type"] for path in ("/main.js", "/style.css", "/")]
+    assert [kind.split(";")[0] for kind in types] == ["text/javascript", "text/css", "text/html"]

@@ -14,6 +14,15 @@ LOOPBACK_NAMES = ("localhost", "127.0.0.1", "::1")
 _POLICY = "default-src 'self'; img-src 'self' data:; frame-ancestors 'none'; base-uri 'none'"
 _DOCS_POLICY = f"{_POLICY}; script-src 'self' 'unsafe-inline'; style-src 'self' 'unsafe-inline'"
 
+# Python asks the system for these, and some Windows registries call a script plain text.
+_TYPES = {
+    "js": "text/javascript; charset=utf-8",
+    "css": "text/css; charset=utf-8",
+    "svg": "image/svg+xml",
+    "html": "text/html; charset=utf-8",
+    "/": "text/html; charset=utf-8",
+}
+
 
 class _RefusalError(Exception):
     def __init__(self, status: int, cause: str) -> None:
@@ -36,6 +45,10 @@ class Guard:
                 headers["Content-Security-Policy"] = (
                     _DOCS_POLICY if scope["path"] == "/docs" else _POLICY
                 )
+                if message["status"] == 200 and (
+                    kind := _TYPES.get(scope["path"].rpartition(".")[2])
+                ):
+                    headers["Content-Type"] = kind
                 headers["X-Content-Type-Options"] = "nosniff"
                 headers["Cache-Control"] = "no-cache"
             await send(message)
