@@ -1,6 +1,7 @@
 """Gathering what each question's answer may rest on, for training and answering alike."""
 
 from collections.abc import Callable, Iterator, Sequence
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -8,12 +9,14 @@ import numpy as np
 from reasoning.errors import InputError
 from reasoning.graph import Graph
 from scene_graph.opinion import Opinion, Vlm
+from scene_graph.scene import setting_nodes, without_setting
 from vqa.agent.agent import Agent
 from vqa.agent.case import Case
-from vqa.agent.facts import gather_facts
+from vqa.agent.facts import Facts, gather_facts
 from vqa.agent.premises import ask_about_premises, detect_premises
 from vqa.photo_graphs import Perceived, PhotoGraphs
 from vqa.text.intents import asks_about_text
+from vqa.text.mentions import is_about_setting
 from vqa.text.words import Words, as_sentence
 
 _TOGETHER = 48  # questions, whose graphs are held at once
@@ -31,11 +34,20 @@ class Corrections(NamedTuple):
 def graph_cases(agent: Agent, graph: Graph, questions: Sequence[Words]) -> Iterator[Case]:
     if graph.boxes is None or graph.canvas is None:
         raise InputError("a scene graph needs boxes and a canvas")
-    facts, nouns = gather_facts(graph, agent.ontology), agent.premise_finder.nouns
-    return (
-        Case(facts, words, detect_premises(facts, nouns(words), agent.matcher))
-        for words in questions
-    )
+
+    @cache
+    def facts(with_setting: bool) -> Facts:
+        """The node for the whole scene is no object, so only a question about it meets it."""
+        return gather_facts(graph if with_setting else without_setting(graph), agent.ontology)
+
+    def case(words: Words) -> Case:
+        walked = facts(not has_setting or not words or is_about_setting(words))
+        return Case(
+            walked, words, detect_premises(walked, agent.premise_finder.nouns(words), agent.matcher)
+        )
+
+    has_setting = bool(setting_nodes(graph))
+    return map(case, questions)
 
 
 class PhotoEvidence(NamedTuple):
@@ -48,7 +60,18 @@ class PhotoEvidence(NamedTuple):
     def cases(
         self, photo: Perceived, questions: Sequence[Words], corrections: Corrections | None = None
     ) -> Iterator[Case]:
-        vlm, jpeg = self.vlm if photo.regions.jpeg else None, photo.regions.jpeg
+        if photo.regions.name_list.is_closed:
+            for words in questions:
+                yield from self._cases(self.graphs.for_question(photo, words), [words], corrections)
+        else:
+            yield from self._cases(photo, questions, corrections)
+
+    def _cases(
+        self, photo: Perceived, questions: Sequence[Words], corrections: Corrections | None
+    ) -> Iterator[Case]:
+        # A VLM would answer with names beyond a closed list.
+        is_open, jpeg = not photo.regions.name_list.is_closed, photo.regions.jpeg
+        vlm = self.vlm if jpeg and is_open else None
         for start in range(0, len(questions), _TOGETHER):
             asked = questions[start : start + _TOGETHER]
             opinions = vlm.ask(jpeg, list(map(as_sentence, asked))) if vlm else [None] * len(asked)

@@ -1,6 +1,7 @@
 """From a photo to the scene graph that a question is put to."""
 
 import hashlib
+import logging
 import os
 from collections import OrderedDict
 from collections.abc import Callable, Iterable, Sequence
@@ -25,6 +26,8 @@ from scene_graph.text import Text
 from vqa.agent.checkpoint import Model
 from vqa.text.mentions import Mentions
 from vqa.text.words import Words, stems
+
+log = logging.getLogger(__name__)
 
 _REMEMBERED_PHOTOS = 16
 
@@ -83,6 +86,23 @@ class PhotoGraphs:
         new = self._perception.classify_new(chances, focus.new_names, focus.new_activities)
         return build_graph(photo.choices, focus, new, texts, correct)
 
+    def for_question(self, photo: Perceived, words: Words) -> Perceived:
+        """A stored photo's closed list of names is opened if a question goes beyond it."""
+        names, is_closed = photo.regions.name_list
+        if not is_closed or not self._goes_beyond(photo, words):
+            return photo
+        if self._name_list.is_closed:
+            _notice("a question names something outside --only-labels, which is never found")
+            return photo
+        _notice("this store was made with --only-labels; other names are looked for as asked")
+        return self._classify(replace(photo.regions, name_list=NameList(names)))
+
+    def _goes_beyond(self, photo: Perceived, words: Words) -> bool:
+        focus = self.mentions.focus(words, tuple(photo.choices.chances.more_names))
+        listed, nodes = set(photo.regions.name_list.names), photo.choices.nodes
+        groups = ([nodes[name] for name in group] for group in focus.name_groups)
+        return bool(focus.new_names) or any(map(listed.isdisjoint, groups))
+
     def look_closer(self, photo: Perceived, boxes: np.ndarray) -> Perceived:
         """After a slower look at a few of its boxes, which are given as fractions."""
         chances = photo.choices.chances
@@ -106,6 +126,11 @@ class PhotoGraphs:
                 self._recent.popitem(last=False)
         self._recent.move_to_end(key)
         return self._recent[key]
+
+
+@cache
+def _notice(text: str) -> None:
+    log.warning("%s", text)
 
 
 def _file_key(path: Path) -> tuple:

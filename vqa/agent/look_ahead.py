@@ -24,6 +24,7 @@ from reasoning.walk.readout import (
     outcomes_by_kind,
     weigh_evidence,
 )
+from scene_graph.scene import WHOLE_SCENE, setting_nodes
 from vqa.agent.best_walks import ScoredWalks
 from vqa.agent.facts import Facts
 from vqa.agent.trace import Weighed
@@ -81,6 +82,12 @@ def _rank(chances: np.ndarray, found: float, facts: Facts, top_k: int) -> list[C
     """`chances` is [kinds, outcomes]. Outcomes that read the same are one answer."""
     totals = chances.sum(axis=0)[: FIRST_LABEL + len(facts.arena.labels)]
     totals[[ABSTAIN, FIRST_LABEL]] = 0  # which say nothing
+    if WHOLE_SCENE in facts.values and len(whole := setting_nodes(facts.scene)):
+        # The node for the whole scene has a name that answers nothing.
+        is_named = np.array(facts.outcome_texts) == WHOLE_SCENE
+        if is_named[totals.argmax()] and len(whole) == facts.arena.is_entity.sum():
+            return []
+        totals[is_named] = 0
     peak = float(totals.max())
     outcomes = np.flatnonzero(totals > _NEGLIGIBLE * peak)
     outcomes = outcomes[np.argsort(-totals[outcomes], kind="stable")]

@@ -92,7 +92,7 @@ class Mentions:
             attributes=tuple(sorted(attributes)),
             attribute_kinds=tuple(kinds),
             new_names=self.unfamiliar_nouns(words, more_names),
-            setting=not words or _is_about_setting(words),
+            setting=not words or is_about_setting(words),
             is_overview=not words,
             relations=tuple(dict.fromkeys(label for *_, label in sorted(relations)))[
                 :_MOST_RELATIONS
@@ -143,7 +143,7 @@ class Mentions:
         return dict(index)
 
 
-def _is_about_setting(words: Words) -> bool:
+def is_about_setting(words: Words) -> bool:
     return not (_SETTING_WORDS.isdisjoint(words) and _SETTING_PAIRS.isdisjoint(pairwise(words)))
 
 
