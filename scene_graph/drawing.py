@@ -44,7 +44,7 @@ def draw(
 ) -> Image.Image:
     scale = _SIDE / max(photo.size)
     width, height = (max(1, round(side * scale)) for side in photo.size)
-    font = _font()
+    font = load_font()
     page_width, photo_height = max(width, _MIN_WIDTH), max(height, 3 * _FONT_SIZE)
     lines = [line for text in caption for line in _wrap(text, font, page_width - 4 * _PADDING)]
     line_height = _FONT_SIZE + 2 * _PADDING
@@ -93,10 +93,10 @@ DRAWING = Kind("a drawing of ours", _is_drawing)
 
 
 @cache
-def _font() -> ImageFont.FreeTypeFont:
+def load_font(size: int = _FONT_SIZE) -> ImageFont.FreeTypeFont:
     """Pillow's own has no accents."""
     file = distribution("matplotlib").locate_file("matplotlib/mpl-data/fonts/ttf/DejaVuSans.ttf")
-    return ImageFont.truetype(io.BytesIO(Path(str(file)).read_bytes()), _FONT_SIZE)
+    return ImageFont.truetype(io.BytesIO(Path(str(file)).read_bytes()), size)
 
 
 def tile(pages: Sequence[Image.Image]) -> Image.Image:

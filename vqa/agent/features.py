@@ -1,6 +1,7 @@
 """A question's candidate answers, and the numbers by which the reranker weighs each."""
 
 import math
+import re
 from typing import NamedTuple
 
 import numpy as np
@@ -12,14 +13,16 @@ from vqa.agent.agent import Agent
 from vqa.agent.case import Case
 from vqa.agent.reading import TextWalk, text_walks
 from vqa.agent.walker import Candidate, Ranking
+from vqa.text.intents import asks_about_text
 from vqa.text.matching import Match
-from vqa.text.words import stems
+from vqa.text.words import split_words, stems
 
 WALKED_ANSWERS = 30
-FEATURES, CONTEXT = 42, 18
+FEATURES, CONTEXT = 43, 19
 YES_NO = ("yes", "no")
 _LEAST_WALKED, _LEAST_BELIEVED = 1e-4, 1e-5
 _UNRELATED = 0.35  # unrelated words are about this similar, or less
+_NEARLY = 0.75
 _SILENT = Opinion({}, {})
 
 
@@ -51,14 +54,30 @@ def gather_options(agent: Agent, case: Case, ranking: Ranking) -> list[Option]:
     for text in (*opinion.answers, *YES_NO * (opinion.best in YES_NO)):
         kind = Kind.HOLDS if text in YES_NO else Kind.COUNT if text.isdecimal() else Kind.END
         options.setdefault(text, Option(Candidate(text, 0, kind, None), 0, opinion.chance(text)))
-    for walk in sorted(text_walks(case, agent.matcher), key=lambda walk: -walk.on_subject):
+    walks = sorted(text_walks(case, agent.matcher), key=lambda walk: -walk.on_subject)
+    for walk in walks:
         text = walk.text.text.lower()
         option = options.get(
             text, Option(Candidate(text, 0, Kind.END, None), 0, opinion.chance(text))
         )
         if option.read is None and text not in YES_NO:
             options[text] = option._replace(read=walk)
+    # A reading with a wrong letter, or with more around it, still shows where an answer stands.
+    for text in opinion.answers if walks else ():
+        likeness, nearest = max(
+            ((_likeness(text, w.text.text), w) for w in walks), key=lambda pair: pair[0]
+        )
+        if options[text].read is None and likeness >= _NEARLY:
+            options[text] = options[text]._replace(read=nearest)
     return list(options.values())
+
+
+def _likeness(answer: str, reading: str) -> float:
+    """From 0 to 1, whatever the spaces and the case."""
+    said, read = ("".join(split_words(text)) for text in (answer, reading))
+    if said.isdecimal() or len(said) < 4:
+        return float(said in re.findall(r"\d+|[^\W\d_]+", reading.lower()))
+    return max(fuzz.ratio(said, read) / 100, _NEARLY * (said in read))
 
 
 def describe_options(agent: Agent, case: Case, ranking: Ranking, options: list[Option]) -> Features:
@@ -145,7 +164,7 @@ def _numbers(texts: list[str], chances: np.ndarray) -> np.ndarray:
 
 
 def _text(case: Case, options: list[Option]) -> np.ndarray:
-    rows, said = np.zeros((len(options), 11)), (case.opinion or _SILENT).answers
+    rows, said = np.zeros((len(options), 12)), (case.opinion or _SILENT).answers
     walks = [option.read for option in options if option.read]
     if not walks:
         return rows
@@ -161,6 +180,7 @@ def _text(case: Case, options: list[Option]) -> np.ndarray:
             )
             row[:] = [
                 1,
+                text != piece.text.lower(),
                 math.log(1.001 - piece.confidence) / -5,
                 heights[piece] / (max(heights.values()) + 1e-6),
                 piece.lines < 1,
@@ -179,7 +199,7 @@ def _context(
     case: Case, ranking: Ranking, options: list[Option], chances: np.ndarray
 ) -> np.ndarray:
     bests = [options[row].candidate for row in chances.argmax(axis=0)]
-    tops, is_text = chances.max(axis=0), [option.read is not None for option in options]
+    tops = chances.max(axis=0)
     detected = [premise.detected for premise in case.premises] or [1]
     families = [best.kind.family == family for best in bests for family in range(3)]
     return np.array(
@@ -193,7 +213,8 @@ def _context(
             math.log(min(detected) + 1e-3) / 5,
             math.log(len(case.words)) - 2,
             "or" in case.words,
-            any(is_text),
+            bool(case.texts),
+            asks_about_text(case.words),
         ],
         dtype=np.float32,
     )

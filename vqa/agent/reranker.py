@@ -49,8 +49,9 @@ class Reranker(nn.Module):
         self.weigh = _head(3)
         self.direct = nn.Linear(FEATURES, 1, bias=False)
         self.none = nn.Sequential(nn.Linear(CONTEXT + _QUESTION_WIDTH, _WIDTH), _head(1))
-        # Extra trust in a VLM on questions that it was trained on. Only fitting ever uses it.
-        self.memorised = nn.Parameter(torch.zeros(()))
+        # Extra trust in a VLM on questions that it was trained on, and on those among them that
+        # are about text. Only fitting ever uses it.
+        self.memorised = nn.Parameter(torch.zeros(2))
         self.presence = nn.Linear(2, 1)  # the logit that a premise holds
         self.calibrator = Calibrator()
         # Unfitted, it trusts both sides alike, and denies only what neither sees.
@@ -71,7 +72,10 @@ class Reranker(nn.Module):
         sides = 3 * batch.options[:, :2]
         logits = (bias + self.direct(batch.options))[:, 0] + (F.softplus(trust) * sides).sum(dim=1)
         if is_memorised is not None:
-            logits = logits + self.memorised * is_memorised[batch.owner] * batch.options[:, 3]
+            extra = is_memorised * (
+                self.memorised[0] + 5 * self.memorised[1] * batch.context[:, -1]
+            )
+            logits = logits + extra[batch.owner] * batch.options[:, 3]
         dense, _ = to_dense_batch(logits, batch.owner, IMPOSSIBLE, batch_size=len(context))
         return torch.cat([dense, self.none(context) - 4], dim=1).log_softmax(dim=1)
 

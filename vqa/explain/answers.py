@@ -69,10 +69,10 @@ def worded_answers(decision: Decision) -> list[Answer]:
 def _answer(decision: Decision, option: Option, is_best: bool) -> Answer:
     (label, chance, kind, _), words = option.candidate, decision.case.words
     if option.read:
-        path = path_of(option.read.steps)
+        path, written = path_of(option.read.steps), option.read.text.text
         return {
             **plain_answer(label, path["text"], chance, "walk"),
-            "answer": option.read.text.text,
+            "answer": written if written.lower() == label else label,
             "paths": [path],
         }
     support = _support(decision, option, is_best)

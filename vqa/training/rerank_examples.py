@@ -4,6 +4,7 @@ import json
 import random
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -12,6 +13,7 @@ from safetensors.numpy import load_file, save
 
 from reasoning.errors import InputError
 from reasoning.files import write_atomically
+from scene_graph.photo import Photo
 from vqa.agent.features import FEATURES, WALKED_ANSWERS, Features, describe_options, gather_options
 from vqa.agent.premises import PLAINLY_THERE
 from vqa.agent.reranker import premise_features
@@ -25,6 +27,8 @@ from vqa.training.corpus import Corpus
 
 # Where a question comes from. "People's" are about a photo that has no graph, or name their source.
 REAL, PEOPLES, GENERATED, FROM_BOXES, PREMISE = "real", "people's", "generated", "boxes", "premise"
+PAINTED = "painted"
+_PAINTED_SHARE = 0.15  # of the photos with boxes
 
 
 class Asked(NamedTuple):
@@ -67,6 +71,17 @@ class QuestionSources(NamedTuple):
             yield Asked(truth.question, truth.answer or "", FROM_BOXES)
         for text, is_there in self.boxes.premises(image_id, rng):
             yield Asked(text, "there" * is_there, PREMISE)
+
+    def pictures(self, image_id: str, photo: Photo) -> Iterator[tuple[Photo, list[Asked]]]:
+        """The photo with its questions, and sometimes a copy with words painted on it."""
+        yield photo, list(self.about(image_id))
+        if (rng := random.Random(f"{image_id} painted")).random() < _PAINTED_SHARE:
+            image, truths = self.boxes.painted(image_id, photo.image, rng)
+            if truths:
+                yield (
+                    replace(photo, image=image),
+                    [Asked(t.question, t.answer or "", PAINTED) for t in truths],
+                )
 
 
 def make_examples(

@@ -18,6 +18,7 @@ from vqa.training.config import RerankConfig
 from vqa.training.rerank_examples import (
     FROM_BOXES,
     GENERATED,
+    PAINTED,
     PEOPLES,
     PREMISE,
     REAL,
@@ -25,7 +26,8 @@ from vqa.training.rerank_examples import (
 )
 
 _BATCH = 128
-_SHARES = {REAL: 0.12, GENERATED: 0.3, PEOPLES: 0.45, FROM_BOXES: 0.13}  # of a batch
+# Of a batch.
+_SHARES = {REAL: 0.12, GENERATED: 0.3, PEOPLES: 0.42, FROM_BOXES: 0.12, PAINTED: 0.04}
 _LEAST_FOR_PREMISES = 200  # examples; with fewer, the threshold would be noise
 
 

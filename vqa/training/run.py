@@ -18,12 +18,12 @@ from reasoning.training.checkpoint import MODEL_FILE, checkpoint_file
 from reasoning.training.folder import claimed
 from scene_graph.folders import find_photos, photos_by_id
 from scene_graph.perception.fitting.fit import collect_labels, fit_describer
-from scene_graph.scene import count_objects
 from scene_graph.store import stream_graphs
 from vqa.agent.agent import Agent
 from vqa.agent.checkpoint import SHIPPED, Model, load_model, load_ontology
 from vqa.data.generator import QuestionGenerator
 from vqa.data.generator.from_boxes import BoxQuestions
+from vqa.data.generator.world import list_things
 from vqa.text.ontology import Ontology, learn_from_scenes, read_gqa_ontology
 from vqa.training.config import TrainConfig
 from vqa.training.corpus import Corpus
@@ -69,7 +69,8 @@ def run_training(
 def _train(sources: Sources, output: Path, config: TrainConfig, device: torch.device) -> None:
     files = photos_by_id(sources.images) if sources.images else {}
     corpus = Corpus(sources.graphs, sources.questions, output / STORE_FILE, files)
-    scenes, boxes = corpus.scenes, _names_by_photo(sources.boxes, files)
+    scenes, boxed = corpus.scenes, stream_graphs(sources.boxes, files) if sources.boxes else ()
+    boxes = {key: list_things(graph) for key, graph in boxed}
     photos = _photos(sources.images, scenes, config)
     asked = (k for k in files if k not in scenes and (k in boxes or corpus.questions_about(k)))
     further = {key: files[key] for key in sorted(asked)[: config.rerank.max_photos]}
@@ -135,11 +136,6 @@ def _fingerprint(role: str, path: Path) -> str:
         return content_fingerprint(checkpoint_file(path) if role == "init" else path)
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}") from error
-
-
-def _names_by_photo(path: Path | None, photos: Container[str]) -> dict[str, list[str]]:
-    graphs = stream_graphs(path, photos) if path else ()
-    return {key: list(map(graph.name, range(count_objects(graph)))) for key, graph in graphs}
 
 
 def _photos(folder: Path | None, scenes: Container[str], config: TrainConfig) -> dict[str, Path]:

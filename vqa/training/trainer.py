@@ -129,13 +129,16 @@ class Trainer:
             if all(file(key, mode).exists() for mode in vlms):
                 continue
             graphs = builders(fitted.out_of_fold.get(key, fitted.perception))
-            photo, questions = (
-                graphs.perceive(photos[key], remember=False),
-                list(sources.about(key)),
-            )
+            pictures = [
+                (graphs.perceive(photo, remember=False), questions)
+                for photo, questions in sources.pictures(key, load_photo(photos[key]))
+            ]
             for mode, vlm in vlms.items():
                 evidence = PhotoEvidence(agent, graphs, vlm, reads_text=True)
-                save_examples(file(key, mode), make_examples(evidence, photo, questions))
+                save_examples(
+                    file(key, mode),
+                    [e for pair in pictures for e in make_examples(evidence, *pair)],
+                )
         team.wait()
         rerankers = {}
         for mode in vlms:

@@ -2,12 +2,15 @@
 
 import random
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
+
+from PIL import Image
 
 from vqa.data.generator import english
 from vqa.data.generator.existence import HERE
+from vqa.data.generator.painted_text import paint_text
 from vqa.data.generator.speaker import PICTURE
-from vqa.data.generator.world import Generated, yes_no
+from vqa.data.generator.world import Generated, Thing, yes_no
 from vqa.text.ontology import Ontology
 
 _MOST_COUNTED = 9
@@ -15,8 +18,9 @@ _ABOUT_A_THING = "[What color is the {}|Where is the {}|What is next to the {}]"
 
 
 class BoxQuestions:
-    def __init__(self, names_by_photo: Mapping[str, Iterable[str]], ontology: Ontology) -> None:
-        self._counts = {key: Counter(names) for key, names in names_by_photo.items()}
+    def __init__(self, things: Mapping[str, list[Thing]], ontology: Ontology) -> None:
+        self._things, self._words = things, [w for w in ontology.counts if w.isalpha()] or ["exit"]
+        self._counts = {key: Counter(t.name for t in listed) for key, listed in things.items()}
         self._ontology = ontology
         self._company: dict[str, Counter[str]] = defaultdict(Counter)
         for counts in self._counts.values():
@@ -53,6 +57,11 @@ class BoxQuestions:
             (english.expand(wording, rng), name in (counts or ()))
             for wording, name in zip(wordings, names, strict=True)
         ]
+
+    def painted(
+        self, image_id: str, image: Image.Image, rng: random.Random
+    ) -> tuple[Image.Image, list[Generated]]:
+        return paint_text(image, self._things.get(image_id, []), self._words, rng)
 
     def _pair(self, counts: Counter[str], rng: random.Random, is_hard: bool) -> list[str]:
         """A name that is there, and one that is not. A hard one is often seen with the first."""
