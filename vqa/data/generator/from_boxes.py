@@ -14,7 +14,7 @@ from vqa.data.generator.world import Generated, Thing, yes_no
 from vqa.text.ontology import Ontology
 
 _MOST_COUNTED = 9
-_ABOUT_A_THING = "[What color is the {}|Where is the {}|What is next to the {}]"
+_ABOUT_A_THING = "[What color is|Where is|What is next to] the {}"
 
 
 class BoxQuestions:
