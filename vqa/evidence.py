@@ -93,11 +93,12 @@ class PhotoEvidence(NamedTuple):
         suggested = [
             text for rank, (text, p) in enumerate(answers) if p > _WORTH_LOOKING_FOR * (rank > 0)
         ]
+        nouns = self.agent.premise_finder.nouns(words)
+        suggested += [n.text for n in nouns if not self.agent.premise_finder.is_listed(n.text)]
         texts = photo.read() if self.reads_text and asks_about_text(words) else []
         correct, corrected = corrections or (None, None)
         graph = self.graphs.graph(photo, words, suggested, texts, correct)
         facts = gather_facts(graph, self.agent.ontology)
-        nouns = self.agent.premise_finder.nouns(words, self.graphs.mentions.unfamiliar_nouns(words))
         premises = detect_premises(facts, nouns, self.agent.matcher)
         return Case(facts, words, premises, True, opinion, texts, corrected)
 

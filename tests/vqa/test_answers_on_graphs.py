@@ -1,5 +1,6 @@
 """The shipped weights on a graph that they never saw."""
 
+import json
 from dataclasses import replace
 
 import numpy as np
@@ -7,7 +8,7 @@ import pytest
 
 from reasoning.graph import Vocabulary
 from scene_graph.gqa import parse_graph
-from vqa import InputError
+from vqa import InputError, Pipeline
 from vqa.agent.checkpoint import SHIPPED
 
 CASES = [
@@ -244,3 +245,27 @@ def test_the_setting_is_inferred_from_objects(pipeline):
     scene = parse_graph({"width": 9, "height": 9, "objects": objects})
     answers = pipeline(scene, ["Which room is this?", "Is it indoors or outdoors?"])
     assert [ranked[0]["answer"] for ranked in answers] == ["kitchen", "indoors"]
+
+
+def test_the_whole_scene_is_no_object(pipeline, examples):
+    record = json.loads((examples / "court.json").read_bytes())["court"] | {"location": "outdoors"}
+    questions = [
+        "What is the largest object?",
+        "How many objects are there?",
+        "Is it indoors or outdoors?",
+    ]
+    assert [r[0]["answer"] for r in pipeline(parse_graph(record), questions)] == [
+        "man",
+        "8",
+        "outdoors",
+    ]
+    empty = parse_graph(record | {"objects": {}})
+    assert [r[0]["answer"] for r in pipeline(empty, ["What is this?", questions[2]])] == [
+        "unknown",
+        "outdoors",
+    ]
+
+
+def test_another_text_encoder_is_refused():
+    with pytest.raises(InputError, match="not the model that the weights were fitted to"):
+        Pipeline.from_pretrained(encoder="sentence-transformers/all-MiniLM-L12-v2")

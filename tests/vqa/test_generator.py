@@ -9,7 +9,6 @@ from hypothesis import strategies as st
 
 from reasoning.walk.readout import Kind
 from scene_graph.gqa import parse_graph
-from vqa.agent.agent import outcome_texts
 from vqa.agent.checkpoint import SHIPPED, load_ontology
 from vqa.agent.facts import gather_facts
 from vqa.data.generator import QuestionGenerator, english
@@ -33,7 +32,7 @@ def test_answers_are_reachable_and_known_walks_follow_edges(draw, seed):
     facts, generated = draw(seed)
     assert generated == draw(seed)[1]
     assert re.fullmatch(r"[A-Z][a-z ,'-]+\?", generated.question)
-    assert generated.answer in (None, *outcome_texts(facts))
+    assert generated.answer in (None, *facts.outcome_texts)
     edges = set(zip(*facts.arena.actions[:2].tolist(), strict=True))
     for walk in generated.walks:
         nodes = [

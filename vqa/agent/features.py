@@ -38,7 +38,7 @@ class Option(NamedTuple):
 class Features(NamedTuple):
     options: np.ndarray  # [options, FEATURES]; the first two are each side's log-chance
     context: np.ndarray  # [CONTEXT]
-    texts: list[str]  # the question, then each option
+    question: str
 
 
 def gather_options(agent: Agent, case: Case, ranking: Ranking) -> list[Option]:
@@ -101,7 +101,7 @@ def describe_options(agent: Agent, case: Case, ranking: Ranking, options: list[O
     return Features(
         np.concatenate(columns, axis=1, dtype=np.float32),
         _context(case, ranking, options, chances),
-        [" ".join(case.words), *texts],
+        " ".join(case.words),
     )
 
 

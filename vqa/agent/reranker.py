@@ -20,18 +20,16 @@ _WIDTH, _QUESTION_WIDTH = 96, 24
 class Batch(NamedTuple):
     options: Tensor  # [options, FEATURES]
     context: Tensor  # [questions, CONTEXT]
-    answer_vectors: Tensor
     question_vectors: Tensor
     owner: Tensor  # [options] the question of each
 
     @classmethod
     def of(cls, items: Sequence[Features], embed: Callable[[list[str]], Tensor]) -> "Batch":
-        options, context, texts = zip(*items, strict=True)
+        options, context, questions = zip(*items, strict=True)
         return cls(
             torch.from_numpy(np.concatenate(options)).float(),
             torch.from_numpy(np.stack(context)).float(),
-            embed([text for row in texts for text in row[1:]]).cpu(),
-            embed([row[0] for row in texts]).cpu(),
+            embed(list(questions)).cpu(),
             torch.repeat_interleave(torch.tensor(list(map(len, options)))),
         )
 
@@ -41,11 +39,9 @@ class Reranker(nn.Module):
 
     def __init__(self, text_width: int) -> None:
         super().__init__()
-        self.question, self.answer = (
-            nn.Sequential(nn.Dropout(0.2), nn.Linear(text_width, _QUESTION_WIDTH)) for _ in range(2)
-        )
+        self.question = nn.Sequential(nn.Dropout(0.4), nn.Linear(text_width, _QUESTION_WIDTH))
         self.context = nn.Linear(CONTEXT + _QUESTION_WIDTH, _WIDTH)
-        self.option = nn.Linear(FEATURES + _QUESTION_WIDTH, _WIDTH)
+        self.option = nn.Linear(FEATURES, _WIDTH)
         self.weigh = _head(3)
         self.direct = nn.Linear(FEATURES, 1, bias=False)
         self.none = nn.Sequential(nn.Linear(CONTEXT + _QUESTION_WIDTH, _WIDTH), _head(1))
@@ -64,10 +60,7 @@ class Reranker(nn.Module):
         """[questions, most options + 1] log-chances. The last is that no option is right."""
         question = self.question(4 * batch.question_vectors)
         context = torch.cat([batch.context, question], dim=1)
-        fit = self.answer(4 * batch.answer_vectors) * question[batch.owner]
-        hidden = (
-            self.option(torch.cat([batch.options, fit], dim=1)) + self.context(context)[batch.owner]
-        )
+        hidden = self.option(batch.options) + self.context(context)[batch.owner]
         bias, trust = self.weigh(hidden).split([1, 2], dim=1)
         sides = 3 * batch.options[:, :2]
         logits = (bias + self.direct(batch.options))[:, 0] + (F.softplus(trust) * sides).sum(dim=1)

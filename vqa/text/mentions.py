@@ -91,7 +91,7 @@ class Mentions:
             name_groups=tuple(groups[:_MOST_GROUPS]),
             attributes=tuple(sorted(attributes)),
             attribute_kinds=tuple(kinds),
-            new_names=self.unfamiliar_nouns(words, more_names),
+            new_names=self._unfamiliar_nouns(words, more_names),
             setting=not words or is_about_setting(words),
             is_overview=not words,
             relations=tuple(dict.fromkeys(label for *_, label in sorted(relations)))[
@@ -122,7 +122,7 @@ class Mentions:
                 focus = focus._replace(**{field: labels})  # type: ignore[arg-type]
         return focus
 
-    def unfamiliar_nouns(self, words: Words, more_names: Sequence[str] = ()) -> tuple[str, ...]:
+    def _unfamiliar_nouns(self, words: Words, more_names: Sequence[str]) -> tuple[str, ...]:
         attributes, familiar = self._labels.attributes, self._familiar
         nouns = {
             word

@@ -1,6 +1,8 @@
 """The things that a question takes for granted: "the bus", in "what colour is the bus?"."""
 
-from collections.abc import Iterable, Iterator
+import re
+from collections.abc import Iterator
+from itertools import dropwhile
 from typing import NamedTuple
 
 from vqa.text.ontology import Ontology
@@ -10,7 +12,9 @@ _DETERMINERS = frozenset("the this that these those his her their".split())
 _MOST_MODIFIERS, _LONGEST_NAME, _MOST_PREMISES = 2, 3, 3
 # These ask whether or how many there are, so "no" and "0" already deny a thing.
 _OPENINGS = ("is there", "are there", "do you see", "can you see", "how many", "count the")
-_ASKS_OF_A_THING = frozenset({"color", "colour", "where"})
+_ASKS_OF_A_THING = re.compile(
+    r"(what colou?r|where) (is|are|s) (the|this|that|his|her) (?P<noun>.*)"
+)
 _IRREGULAR_PLURALS = frozenset("men women people children feet teeth mice geese".split())
 # Nouns that name no thing of their own in a photo.
 _NOT_THINGS = frozenset(
@@ -44,12 +48,20 @@ class PremiseFinder:
         self._spellings = frozenset(ontology.names)
         self._attributes = {stem(text) for text in ontology.attribute_kinds}
 
-    def nouns(self, words: Words, unfamiliar: Iterable[str] = ()) -> list[Noun]:
-        """An `unfamiliar` word may be abstract, so it counts only given a place or a colour."""
+    def nouns(self, words: Words) -> list[Noun]:
         if " ".join(words).startswith(_OPENINGS):
             return []
-        new = set() if _ASKS_OF_A_THING.isdisjoint(words) else set(unfamiliar)
-        return list(dict.fromkeys(self._find(words, new)))[:_MOST_PREMISES]
+        return list(dict.fromkeys(self._find(words, self._unlisted(words))))[:_MOST_PREMISES]
+
+    def is_listed(self, text: str) -> bool:
+        return stems(text) in self._names
+
+    def _unlisted(self, words: Words) -> set[str]:
+        """Any other noun may be abstract, so it counts only if asked for its place or colour."""
+        if not (match := _ASKS_OF_A_THING.fullmatch(" ".join(words))):
+            return set()
+        noun = list(dropwhile(lambda word: stem(word) in self._attributes, match["noun"].split()))
+        return {" ".join(noun)} if noun and _FUNCTION_WORDS.isdisjoint(noun) else set()
 
     def _find(self, words: Words, new: set[str]) -> Iterator[Noun]:
         for place, word in enumerate(words):
@@ -79,7 +91,8 @@ class PremiseFinder:
 
     def _stands_alone(self, name: Words, rest: Words, new: set[str]) -> bool:
         """Not so "dog" in "the dog bowl", or in "the dog or the cat"."""
-        if not _NOT_THINGS.isdisjoint(map(stem, name[-1:])) or rest[:1] == ("or",):
+        is_compound = len(name) > 1 and self.is_listed(" ".join(name))
+        if (stem(name[-1]) in _NOT_THINGS and not is_compound) or rest[:1] == ("or",):
             return False
         if self._ontology.is_place(self._names.get(stems(" ".join(name)), "")):
             return False

@@ -19,7 +19,7 @@ ESTIMATORS = ("exact", "sampled")
 @dataclass(frozen=True)
 class RerankConfig:
     loop: LoopConfig = field(
-        default_factory=lambda: LoopConfig(3000, 2e-3, 0.1, validate_every=500)
+        default_factory=lambda: LoopConfig(1500, 2e-3, 0.1, validate_every=1500)
     )
     vlm: str = DEFAULT_VLM  # "" fits only the reranker of --fast
     # The values of a question's `source` that the VLM was trained on, and partly remembers.

@@ -111,7 +111,7 @@ def make_examples(
 
 def save_examples(path: Path, examples: Sequence[RerankExample]) -> None:
     plain = [
-        (e.features.context.tolist(), e.features.texts, e.credits.tolist(), *e[2:])
+        (e.features.context.tolist(), e.features.question, e.credits.tolist(), *e[2:])
         for e in examples
     ]
     options = np.concatenate([np.zeros((0, FEATURES)), *(e.features.options for e in examples)])
@@ -124,8 +124,8 @@ def save_examples(path: Path, examples: Sequence[RerankExample]) -> None:
 
 def load_examples(path: Path) -> list[RerankExample]:
     arrays, examples, start = load_file(path), [], 0
-    for context, texts, credits, *rest in json.loads(arrays["plain"].tobytes()):
+    for context, question, credits, *rest in json.loads(arrays["plain"].tobytes()):
         options = arrays["options"][start : (start := start + len(credits))]
-        features = Features(options, np.array(context), texts)
+        features = Features(options, np.array(context), question)
         examples.append(RerankExample(features, np.array(credits, np.float32), *rest))
     return examples

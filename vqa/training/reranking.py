@@ -28,6 +28,9 @@ from vqa.training.rerank_examples import (
 _BATCH = 128
 # Of a batch.
 _SHARES = {REAL: 0.12, GENERATED: 0.3, PEOPLES: 0.42, FROM_BOXES: 0.12, PAINTED: 0.04}
+# Nearly all of people's everyday questions are memorised, so unchecked, memory would get the
+# credit for all that the VLM does well on them.
+_MEMORY_RIDGE = 0.02
 _LEAST_FOR_PREMISES = 200  # examples; with fewer, the threshold would be noise
 
 
@@ -44,7 +47,7 @@ class RerankerFit:
             [example for example in part if example.group != PREMISE]
             for part in (training, validation)
         )
-        texts = Vocabulary(text for example in self._all for text in example.features.texts)
+        texts = Vocabulary(example.features.question for example in self._all)
         table = encoder.embed(texts.labels).cpu() if texts else torch.zeros(0)
         self._embed: Callable[[list[str]], Tensor] = lambda some: table[texts.encode(some)]
 
@@ -57,7 +60,8 @@ class RerankerFit:
 
         def loss_at(_: int) -> Tensor:
             rows = weights.multinomial(_BATCH, replacement=True).tolist()
-            return self._losses(reranker, [self._training[row] for row in rows]).mean()
+            losses = self._losses(reranker, [self._training[row] for row in rows])
+            return losses.mean() + _MEMORY_RIDGE * reranker.memorised[0].square()
 
         def keep() -> None:
             kept.append(

@@ -14,6 +14,7 @@ from vqa.data.generator.world import Generated, Thing, yes_no
 from vqa.text.ontology import Ontology
 
 _MOST_COUNTED = 9
+_PLAIN = 0.01  # of the photo, which a thing covers that anyone would notice
 _ABOUT_A_THING = "[What color is|Where is|What is next to] the {}"
 
 
@@ -32,7 +33,7 @@ class BoxQuestions:
         counts, questions = self._counts.get(image_id), []
         if not counts:
             return []
-        for name in self._pair(counts, rng, is_hard=rng.random() < 0.6):
+        for name in self._pair(counts, rng, rng.random() < 0.6, list(counts)):
             phrase = english.indefinite(english.literal(name), self._ontology.number.get(name))
             wording = f"[Is there|Is there|Do you see|Can you see|Does the {PICTURE} show] {phrase} {HERE}"
             questions.append(Generated(english.expand(wording, rng), yes_no(name in counts)))
@@ -51,7 +52,8 @@ class BoxQuestions:
     def premises(self, image_id: str, rng: random.Random) -> list[tuple[str, bool]]:
         """Questions that take a thing for granted, and whether it is there."""
         counts = self._counts.get(image_id)
-        names = self._pair(counts, rng, is_hard=rng.random() < 0.2) if counts else []
+        plain = [t.name for t in self._things.get(image_id, ()) if t.area > _PLAIN]
+        names = self._pair(counts, rng, False, plain) if counts and plain else []
         wordings = (_ABOUT_A_THING.format(english.literal(name)) for name in names)
         return [
             (english.expand(wording, rng), name in (counts or ()))
@@ -63,9 +65,11 @@ class BoxQuestions:
     ) -> tuple[Image.Image, list[Generated]]:
         return paint_text(image, self._things.get(image_id, []), self._words, rng)
 
-    def _pair(self, counts: Counter[str], rng: random.Random, is_hard: bool) -> list[str]:
+    def _pair(
+        self, counts: Counter[str], rng: random.Random, is_hard: bool, among: list[str]
+    ) -> list[str]:
         """A name that is there, and one that is not. A hard one is often seen with the first."""
-        present = rng.choice(sorted(counts))
+        present = rng.choice(sorted(set(among)))
         absent = [name for name in self._company if name not in counts]
         weights = [self._company[present][name] + 0.1 if is_hard else 1 for name in absent]
         return [present, *(rng.choices(absent, weights) if absent else ())]
