@@ -1,8 +1,8 @@
 """From the walks and the other evidence to the final ranking, and to what each answer rests on."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice, tee
-from typing import NamedTuple
+from typing import NamedTuple, TypedDict
 
 import numpy as np
 import torch
@@ -16,15 +16,23 @@ from vqa.agent.features import WALKED_ANSWERS, YES_NO, Option, describe_options,
 from vqa.agent.premises import PLAINLY_THERE
 from vqa.agent.reranker import Batch, Reranker
 from vqa.agent.walker import NO_ANSWER, Ranking
+from vqa.text.matching import Matcher
 
+LEAST_FOUND = 0.02  # below this the walks found nothing that the question speaks of
 _TOGETHER = 32  # questions, which are embedded in one pass
 _CORRECTED_SHARE = 0.3  # of a walk's attention, on objects that a user has corrected
 _NEGLIGIBLE = 1e-3  # of the best answer's chance
+_FAR_LIKELIER = 5
 
 
 class Absence(NamedTuple):
     premise: Premise
     chance: float
+
+
+class Disagreement(TypedDict):
+    graph: str
+    vlm: str
 
 
 class Decision(NamedTuple):
@@ -33,6 +41,7 @@ class Decision(NamedTuple):
     options: list[Option]  # best first, each with its final chance
     absence: Absence | None = None  # of a thing that the question takes for granted
     is_corrected: bool = False  # whether a user's correction settled it
+    disagreement: Disagreement | None = None  # each side's own answer
 
     @property
     def is_weighed(self) -> bool:
@@ -59,7 +68,7 @@ class Decision(NamedTuple):
 
 def decide(model: Model, cases: Iterable[Case], top_k: int = 1) -> Iterator[Decision]:
     """In order. The agent walks many cases at once, so this reads ahead."""
-    for_walking, kept = tee(cases)
+    (for_walking, kept), matcher = tee(cases), model.agent.matcher
     rankings = model.agent.walk((case[:2] for case in for_walking), max(top_k, WALKED_ANSWERS))
     walked = zip(rankings, kept, strict=True)
     while chunk := list(islice(walked, _TOGETHER)):
@@ -67,7 +76,12 @@ def decide(model: Model, cases: Iterable[Case], top_k: int = 1) -> Iterator[Deci
             model.agent.encoder.embed(sentences)
         for ranking, case in chunk:
             decision = _decide(model, case, ranking)
-            yield decision._replace(options=decision.options[:top_k])
+            yield decision._replace(
+                options=[
+                    _with_best_walk(matcher, o, decision.options) for o in decision.options[:top_k]
+                ],
+                disagreement=_disagreement(matcher, decision),
+            )
 
 
 def _decide(model: Model, case: Case, ranking: Ranking) -> Decision:
@@ -99,6 +113,35 @@ def _reranked(agent: Agent, reranker: Reranker, case: Case, ranking: Ranking) ->
     return [options[row]._replace(candidate=a) for row, a in zip(order, answers, strict=True)]
 
 
+def _with_best_walk(matcher: Matcher, option: Option, options: Sequence[Option]) -> Option:
+    """A walk to a television counted toward the VLM's "tv"."""
+    if option.candidate.kind != Kind.END or not option.believed:
+        return option
+    alike = (
+        other
+        for other in options
+        if other.walked > _FAR_LIKELIER * option.walked
+        and other.candidate.kind == Kind.END
+        and matcher.covers(option.candidate.text, other.candidate.text)
+    )
+    best = max(alike, key=lambda other: other.walked, default=option)
+    candidate = option.candidate._replace(outcome=best.candidate.outcome)
+    return option._replace(candidate=candidate, walked=best.walked)
+
+
+def _disagreement(matcher: Matcher, decision: Decision) -> Disagreement | None:
+    opinion, ranking = decision.case.opinion, decision.ranking
+    if not opinion or not opinion.best or not ranking.answers:
+        return None
+    read = decision.options[0].read
+    graph = read.text.text if read else ranking.best_text
+    if ranking.found < LEAST_FOUND and not read:
+        return None
+    if matcher.covers(opinion.best, graph) or matcher.covers(graph, opinion.best):
+        return None
+    return Disagreement(graph=graph, vlm=opinion.best)
+
+
 def _plain_absence(case: Case, ranking: Ranking) -> Absence | None:
     """Where the graph is taken at its word. Its "no" to a claim already says enough."""
     is_open = not ranking.answers or ranking.answers[0].kind <= Kind.EDGE
@@ -119,6 +162,6 @@ def _is_corrected(agent: Agent, case: Case, ranking: Ranking) -> bool:
         case.words,
         *(tuple(text.split()) for text in (case.opinion.answers if case.opinion else ())),
     ]
-    return ranking.attention[is_certain].sum() > _CORRECTED_SHARE or any(
+    return float(ranking.attention[is_certain].sum()) > _CORRECTED_SHARE or any(
         agent.matcher.is_mentioned(label, words) for label in case.corrected for words in said
     )

@@ -18,8 +18,9 @@ from vqa.text.matching import Match
 from vqa.text.words import split_words, stems
 
 WALKED_ANSWERS = 30
-FEATURES, CONTEXT = 43, 19
+FEATURES, CONTEXT = 44, 19
 YES_NO = ("yes", "no")
+_NOTHING = ("none", "nothing", "no one", "nobody", "neither", "nowhere")
 _LEAST_WALKED, _LEAST_BELIEVED = 1e-4, 1e-5
 _UNRELATED = 0.35  # unrelated words are about this similar, or less
 _NEARLY = 0.75
@@ -149,6 +150,7 @@ def _wording(agent: Agent, case: Case, texts: list[str]) -> np.ndarray:
                 math.log(detected.get(text, 0) + 1e-3) / 5,
                 text == "yes",
                 text == "no",
+                text in _NOTHING,
             ]
         )
     return np.array(rows)

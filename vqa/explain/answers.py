@@ -4,13 +4,13 @@ import math
 from typing import Literal, NotRequired, TypedDict
 
 from reasoning.walk.readout import Kind
-from vqa.agent.decision import Absence, Decision
+from vqa.agent.decision import LEAST_FOUND, Absence, Decision, Disagreement
 from vqa.agent.features import Option
 from vqa.agent.steps import Step, last_box
 from vqa.agent.walker import NO_ANSWER, Support
 from vqa.explain.debate import Debate
 from vqa.explain.explanation import NO_OBJECTS, Path, explain, in_words, path_of
-from vqa.text.whereabouts import asks_where, placing
+from vqa.text.whereabouts import asks_where, landmark, placing
 from vqa.text.words import Words, short_answer, stems
 
 Basis = Literal["walk", "picture", "absence", "guess"]
@@ -18,18 +18,13 @@ Basis = Literal["walk", "picture", "absence", "guess"]
 WHOLE_PICTURE = "from the whole picture, with no walk"
 # The least chance that the walks must give an answer to have counted toward it, by `Kind.family`.
 _COUNTED = (0.001, 0.1, 0.05)
-_LEAST_FOUND = 0.02  # below this the walks found nothing that the question speaks of
+_SEEN = 0.005  # a walk whose end is less sure of its label shows nothing that was seen
 
 
 class Match(TypedDict):
     answer: str
     box: list[float] | None  # of the last object on the walk
     walk: str
-
-
-class Disagreement(TypedDict):
-    graph: str
-    vlm: str
 
 
 class Answer(TypedDict):
@@ -60,7 +55,7 @@ def worded_answers(decision: Decision) -> list[Answer]:
     if decision.absence:
         return [_denial(decision, decision.absence)]
     answers = [_answer(decision, option, not rank) for rank, option in enumerate(decision.options)]
-    if answers and (disagreement := _disagreement(decision)):
+    if answers and (disagreement := decision.disagreement):
         answers[0]["disagreement"] = disagreement
         answers[0]["walk"] += _dissent(disagreement, decision)
     return answers or [plain_answer(NO_ANSWER, NO_OBJECTS)]
@@ -102,22 +97,27 @@ def _support(decision: Decision, option: Option, is_best: bool) -> Support | Non
     ranking, candidate = decision.ranking, option.candidate
     if candidate.outcome is None or not ranking.facts.arena.is_entity.any():
         return None
-    rests_on_vlm = decision.is_weighed and option.believed > option.walked * ranking.found
-    if rests_on_vlm and (
-        option.walked < _COUNTED[candidate.kind.family] or ranking.found < _LEAST_FOUND
-    ):
-        return None
     support = ranking.walks.support(candidate, with_matches=is_best)
-    if (
-        candidate.text == "yes"
-        and rests_on_vlm
-        and not any(t.ends_as_claimed for t in support.traces)
-    ):
+    rests_on_vlm = decision.is_weighed and option.believed > option.walked * ranking.found
+    if rests_on_vlm and not _counted(option, support, ranking.found):
         return None
     # A claim's score takes in the other evidence, so that it passes when the answer is yes.
     gain = _other_evidence(decision)
     traces = [t if t.score is None else t._replace(score=t.score + gain) for t in support.traces]
     return support._replace(traces=traces)
+
+
+def _counted(option: Option, support: Support, found: float) -> bool:
+    """Whether walks added anything to an answer that rests mostly on the VLM."""
+    text, _, kind, _ = option.candidate
+    if option.walked < _COUNTED[kind.family]:
+        return False
+    if text in ("no", "0"):  # to which finding nothing does count
+        return True
+    if kind in (Kind.HOLDS, Kind.BOTH, Kind.EITHER):
+        return found >= LEAST_FOUND and any(trace.ends_as_claimed for trace in support.traces)
+    ends = [trace.steps[-1]["confidence"] for trace in support.traces if trace.steps]
+    return found >= LEAST_FOUND and (kind != Kind.END or max(ends, default=0) >= _SEEN)
 
 
 def _other_evidence(decision: Decision) -> float:
@@ -140,17 +140,6 @@ def _denial(decision: Decision, absence: Absence) -> Answer:
     return {**plain_answer(text, lead + walk, absence.chance, "absence"), "label": decision.label}
 
 
-def _disagreement(decision: Decision) -> Disagreement | None:
-    opinion, ranking = decision.case.opinion, decision.ranking
-    if not opinion or not opinion.best or not ranking.answers:
-        return None
-    read = decision.options[0].read
-    graph = read.text.text if read else ranking.best_text
-    if (ranking.found < _LEAST_FOUND and not read) or stems(graph) == stems(opinion.best):
-        return None
-    return Disagreement(graph=graph, vlm=opinion.best)
-
-
 def _dissent(disagreement: Disagreement, decision: Decision) -> str:
     sides = {"the graph alone": disagreement["graph"], "the VLM": disagreement["vlm"]}
     others = [
@@ -163,7 +152,7 @@ def _dissent(disagreement: Disagreement, decision: Decision) -> str:
 
 def _worded(label: str, steps: list[Step], question: Words) -> str:
     last = steps[-1]
-    if asks_where(question) and last["relation"] and last["box"]:
+    if asks_where(question) and last["relation"] and last["box"] and landmark(label) == label:
         placed = placing(last["relation"], last["direction"] == "forward")
         return f"{placed.words} the {label}" if placed else label
     return label

@@ -14,6 +14,7 @@ from vqa.text.words import Words, short_answer, split_words, stem, stems
 _LONGEST_PHRASE = 5
 _PRONOUNS = {"male": ("he", "him", "his"), "female": ("she", "her")}
 _FUNCTION_WORDS = frozenset({"the", "of", "to", "a", "and"})
+_NEGATIONS = frozenset({"no", "not"})
 
 
 class Match(IntEnum):
@@ -58,6 +59,16 @@ class Matcher:
         """By its own name, a synonym, or a wider or narrower one."""
         phrases, spans = self.phrases(label), self.spans(words)
         return any(phrases[said] != Match.SHARED_WORD for said in spans.keys() & phrases.keys())
+
+    def covers(self, answer: str, label: str) -> bool:
+        """Whether an answer speaks of the label: "tv" of a television, "on plate" of a plate."""
+        words = split_words(answer)
+        phrases, spans = self.phrases(label), self.spans(words)
+        # A lone "no" is an answer, where the "no" of "no parking" negates.
+        return _NEGATIONS.isdisjoint(words[:-1]) and any(
+            phrases[said] != Match.SHARED_WORD and any(is_whole for *_, is_whole in spans[said])
+            for said in spans.keys() & phrases.keys()
+        )
 
     def _spans_of(self, words: Words) -> dict[Words, list[tuple[int, int, bool]]]:
         """Where each phrase stands, and whether it is whole: "dog" in "hot dog" is not."""

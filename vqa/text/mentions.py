@@ -9,6 +9,7 @@ from itertools import pairwise
 from scene_graph.focus import Focus
 from scene_graph.perception.interface import Labels
 from vqa.text.matching import Match, Matcher
+from vqa.text.whereabouts import landmark
 from vqa.text.words import Words, split_words, stem, stems
 
 _MOST_RELATIONS = 6
@@ -101,7 +102,7 @@ class Mentions:
 
     def with_answers(self, focus: Focus, answers: Iterable[str]) -> Focus:
         """The focus with a VLM's answers to look for too, so that walks can reach them."""
-        for text in answers:
+        for text in map(landmark, answers):
             phrase, last = stems(text), text.rpartition(" ")[2]
             names, attributes = (
                 tuple(label for label, match in index.get(phrase, ()) if match == Match.STEM)

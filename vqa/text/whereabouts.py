@@ -51,3 +51,9 @@ def placing(relation: str, is_subject: bool) -> Placing | None:
 
 def asks_where(words: Words) -> bool:
     return "where" in words and {"what", "which", "who"}.isdisjoint(words)
+
+
+def landmark(answer: str) -> str:
+    """ "Plate" of "on plate". An answer that places nothing stays whole."""
+    leads = [lead for lead in (*_ON_OR_IN, *_NEARBY) if answer.startswith(f"{lead} ")]
+    return answer[len(max(leads, key=len)) + 1 :].removeprefix("the ") if leads else answer
