@@ -41,7 +41,7 @@ class Pipeline:
     def __init__(self, model: Model, options: PerceptionOptions | None = None) -> None:
         self.model = model
         self._options = options or PerceptionOptions()
-        if self._options.vlm and "vlm" not in model.rerankers:
+        if self._options.vlm and "vlm" not in model.for_photos.rerankers:
             raise ModelError(
                 "--vlm needs a model that has learned how far to trust one; this has not"
             )
@@ -179,7 +179,7 @@ class Pipeline:
     @cached_property
     def evidence(self) -> PhotoEvidence:
         """Made on first use, since graphs alone never need it."""
-        model, options, device = self.model, self._options, self.model.agent.device
+        model, options, device = self.model.for_photos, self._options, self.model.agent.device
         if model.describer is None:
             raise ModelError(
                 "this model was trained without photos, so it answers on graphs only; "

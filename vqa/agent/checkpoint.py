@@ -14,6 +14,7 @@ from reasoning.training.checkpoint import (
     load_checkpoint,
     save_checkpoint,
     stored_config,
+    under_prefix,
     with_prefix,
 )
 from scene_graph.perception.describer import Describer, DescriberConfig
@@ -27,7 +28,7 @@ from vqa.text.ontology import Ontology
 
 SHIPPED = Path(__file__).parents[1] / "weights"
 _KIND = "VQA model"
-_PROBE = "encoder.probe"
+_PROBE, _BEFORE = "encoder.probe", "before_tuning"
 
 
 @dataclass(frozen=True)
@@ -39,6 +40,13 @@ class Model:
     known_words: frozenset[str] = frozenset()  # stems met in training questions
     calibrator: Calibrator = field(default_factory=Calibrator)  # of the walk alone
     rerankers: dict[str, Reranker] = field(default_factory=dict)  # "fast", and "vlm"
+    # After fine-tuning on graphs alone, the model that it began from. Only that one's trust in a
+    # detector and a VLM was fitted to its walks.
+    before_tuning: "Model | None" = None
+
+    @property
+    def for_photos(self) -> "Model":
+        return self.before_tuning or self
 
 
 def model_file(model: str | os.PathLike[str] | None) -> Path:
@@ -47,6 +55,10 @@ def model_file(model: str | os.PathLike[str] | None) -> Path:
 
 
 def save_model(model: Model, path: Path) -> None:
+    save_checkpoint(path, _KIND, _packed(model))
+
+
+def _packed(model: Model) -> Checkpoint:
     tensors = with_prefix("policy", model.agent.walker.policy.state_dict())
     tensors |= with_prefix("calibrator", model.calibrator.state_dict())
     for mode, reranker in model.rerankers.items():
@@ -64,15 +76,27 @@ def save_model(model: Model, path: Path) -> None:
         tensors |= with_prefix("describer", model.describer.state_dict())
         description["describer"] = asdict(model.describer.config)
         description["labels"] = asdict(model.describer.labels)
-    halves = {name: tensor.half() for name, tensor in tensors.items()}
-    save_checkpoint(path, _KIND, Checkpoint(halves, description))
+    if model.before_tuning is not None:
+        earlier, description[_BEFORE], _ = _packed(model.before_tuning)
+        tensors |= with_prefix(_BEFORE, earlier)
+    return Checkpoint({name: tensor.half() for name, tensor in tensors.items()}, description)
 
 
 def load_model(path: Path, device: torch.device, encoder: str | None = None) -> Model:
     """`encoder` replaces the stored name of the text model, such as by a local copy's folder."""
-    checkpoint = migrated(load_checkpoint(path, _KIND))
-    description = checkpoint.description
+    return _unpacked(path, migrated(load_checkpoint(path, _KIND)), device, encoder)
+
+
+def _unpacked(
+    path: Path, checkpoint: Checkpoint, device: torch.device, encoder: str | None
+) -> Model:
+    description, before = checkpoint.description, None
     with assembling(path):
+        if _BEFORE in description:
+            earlier = Checkpoint(
+                under_prefix(_BEFORE, checkpoint.tensors), description[_BEFORE], checkpoint.version
+            )
+            before = _unpacked(path, earlier, device, encoder)
         config = stored_config(path, AgentConfig(), description["agent"])
         if encoder is not None:
             config = replace(config, encoder=replace(config.encoder, name=encoder))
@@ -94,12 +118,14 @@ def load_model(path: Path, device: torch.device, encoder: str | None = None) -> 
             words,
             calibrator,
             rerankers,
+            before,
         )
 
 
 def load_configs(path: Path) -> dict[str, dict]:
     """The settings that fix the checkpoint's shape, as overrides of a training configuration."""
     description = load_checkpoint(path, _KIND).description
+    description = description.get(_BEFORE, {}) | description
     return {key: description[key] for key in ("agent", "describer") if key in description}
 
 

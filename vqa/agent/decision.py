@@ -1,7 +1,7 @@
 """From the walks and the other evidence to the final ranking, and to what each answer rests on."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import islice, tee
+from itertools import groupby, islice, tee
 from typing import NamedTuple, TypedDict
 
 import numpy as np
@@ -68,6 +68,11 @@ class Decision(NamedTuple):
 
 def decide(model: Model, cases: Iterable[Case], top_k: int = 1) -> Iterator[Decision]:
     """In order. The agent walks many cases at once, so this reads ahead."""
+    for is_photo, alike in groupby(cases, lambda case: case.is_photo):
+        yield from _decide_alike(model.for_photos if is_photo else model, alike, top_k)
+
+
+def _decide_alike(model: Model, cases: Iterable[Case], top_k: int) -> Iterator[Decision]:
     (for_walking, kept), matcher = tee(cases), model.agent.matcher
     rankings = model.agent.walk((case[:2] for case in for_walking), max(top_k, WALKED_ANSWERS))
     walked = zip(rankings, kept, strict=True)
