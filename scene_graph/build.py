@@ -50,7 +50,9 @@ def build_graph(
     name_ids = np.append(np.arange(chances.names.shape[1]), nodes.encode(new.names))
     attribute_ids = np.append(photo.attribute_ids, nodes.encode(new.activities))
     kept, interest, names, shares = photo.names.choose(focus, new)
-    node, attribute, attribute_confidence = photo.attributes.choose(kept, focus, new)
+    node, attribute, attribute_confidence = photo.attributes.choose(
+        kept, focus, new, np.isin(names[:, 0], focus.people)
+    )
     relations, relation_confidence = photo.relations.choose(kept, interest, focus.relations)
     parts = _Parts(
         chances.boxes.numpy()[kept],

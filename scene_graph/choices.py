@@ -101,7 +101,7 @@ class AttributeChooser:
             self._keep_best(self._usual, slice(None), kind, ALWAYS_DESCRIBED[kind])
 
     def choose(
-        self, kept: np.ndarray, focus: Focus, new: NewLabels
+        self, kept: np.ndarray, focus: Focus, new: NewLabels, is_person: np.ndarray
     ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """Objects, their attributes, and the confidences. New activities follow the known ones."""
         keep, unsaid = self._usual[kept], _UNREMARKED if focus.is_overview else _NO_SUCH_KIND
@@ -111,6 +111,8 @@ class AttributeChooser:
         for kind in focus.attribute_kinds:
             unclaimed[self._kinds[kind]] = _NO_SUCH_KIND_IN_FOCUS
             self._keep_best(keep, kept, kind, ATTRIBUTES_IN_FOCUS)
+        # A person's box has the colour of their clothes, which would read as that of their skin.
+        keep[np.ix_(is_person, self._kinds.get("color", ()))] = False
         node, attribute = np.divmod(np.flatnonzero(keep), keep.shape[1])
         at = kept[node], attribute
         confidence = self._chances[at] / (self._rivals[at] + unclaimed[attribute])

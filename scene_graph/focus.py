@@ -15,5 +15,6 @@ class Focus(NamedTuple):
     new_names: tuple[str, ...] = ()  # which perception never learned
     new_activities: tuple[str, ...] = ()  # likewise
     places: tuple[str, ...] = ()  # that the whole scene may be
+    people: tuple[int, ...] = ()  # the names that mean a person
     setting: bool = False  # whether the whole scene is an object too
     is_overview: bool = False  # for no question: the graph says what a person would remark on

@@ -43,6 +43,7 @@ class Mentions:
             self._index(texts) for texts in (labels.names, labels.attributes, labels.relations)
         )
         self._phrases = {*self._names, *self._attributes, *self._relations}
+        self._people = tuple(name for name, _ in self._names.get(("person",), ()))
         self._more_names = lru_cache(maxsize=16)(
             lambda texts: self._index(texts, len(labels.names))
         )
@@ -93,6 +94,7 @@ class Mentions:
             attributes=tuple(sorted(attributes)),
             attribute_kinds=tuple(kinds),
             new_names=self._unfamiliar_nouns(words, more_names),
+            people=self._people,
             setting=not words or is_about_setting(words),
             is_overview=not words,
             relations=tuple(dict.fromkeys(label for *_, label in sorted(relations)))[
