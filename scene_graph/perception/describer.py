@@ -22,7 +22,7 @@ FAINTEST = 1e-4
 @dataclass(frozen=True)
 class DescriberConfig:
     detector: str = "google/owlvit-base-patch32"
-    input_side: int = 512
+    input_side: int = 640
     boxes: int = 128
     overlap: float = 0.55  # of two boxes with a higher IoU, only the likelier is kept
     magnifier: str = "google/siglip-base-patch16-224"  # "" fits without close-ups
@@ -54,8 +54,11 @@ class Describer(nn.Module):
     def distinct(self, candidates: Detections) -> tuple[Detections, Tensor]:
         """The likeliest distinct boxes of one photo, and their presence."""
         presence = self.presence(candidates)
-        kept = nms(candidates.boxes, presence, self.config.overlap)[: self.config.boxes]
+        kept = self.likeliest(candidates.boxes, presence)
         return candidates.select(kept), presence[kept]
+
+    def likeliest(self, boxes: Tensor, presence: Tensor) -> Tensor:
+        return nms(boxes, presence, self.config.overlap)[: self.config.boxes]
 
     @torch.no_grad()
     def presence(self, boxes: Detections) -> Tensor:
@@ -72,12 +75,18 @@ class Describer(nn.Module):
 
         `seen` is the name logits under no prior, if they are at hand.
         """
-        prior = self.place_prior(boxes)
+        return self.prior_in_company(boxes, self.company(boxes, presence, seen))
+
+    def company(self, boxes: Detections, presence: Tensor, seen: Tensor | None = None) -> Tensor:
+        """[boxes, NAME_WIDTH] the mean name vector of each box's neighbours."""
         seen = self.name_logits(boxes, torch.tensor(0.0)) if seen is None else seen
-        guesses = (seen + self.heads.name_prior_weight * prior).softmax(dim=1)
+        guesses = (seen + self.heads.name_prior_weight * self.place_prior(boxes)).softmax(dim=1)
         vectors = guesses @ self.name_vectors * presence[:, None]
-        company = (vectors.sum(dim=0) - vectors) / (presence.sum() - presence + 1)[:, None]
-        return (prior + self.priors.company(company)).log_softmax(dim=1)
+        return (vectors.sum(dim=0) - vectors) / (presence.sum() - presence + 1)[:, None]
+
+    def prior_in_company(self, boxes: Detections, company: Tensor) -> Tensor:
+        place = self.priors.place(box_features(boxes.boxes))
+        return (place + self.priors.company(company)).log_softmax(dim=1)
 
     def name_logits(self, boxes: Detections, prior: Tensor) -> Tensor:
         """[boxes, names]"""

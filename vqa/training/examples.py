@@ -7,11 +7,14 @@ from typing import NamedTuple
 
 from vqa.agent.facts import Facts
 from vqa.data.generator import SCENES_AT_HAND, Generated, QuestionGenerator
+from vqa.data.generator.from_boxes import BoxQuestions
 from vqa.text.words import MAX_QUESTION_WORDS, Words, split_words
 from vqa.training.corpus import Corpus
 
 _POOL = 8  # batches drawn together and sorted by length, so that little is padding
 _QUESTIONS_A_SCENE = 8  # generated from each while it is at hand
+_PHOTOS_A_POOL = 10  # with graphs; making a photo ready costs as much as a dozen questions
+_FURTHER_SHARE, _MOST_ASKED = 0.35, 2  # on photos without graphs: of a pool, and by people of each
 
 
 class Example(NamedTuple):
@@ -86,3 +89,46 @@ class ExampleSampler:
     def _example(self, image_id: str, truth: Generated) -> Example:
         words = split_words(truth.question)[:MAX_QUESTION_WORDS]
         return Example(self._facts(image_id, words), words, truth)
+
+
+class PhotoSampler(ExampleSampler):
+    """Each pool is about a few photos. Those without a graph have people's questions and boxes."""
+
+    def __init__(
+        self,
+        image_ids: Collection[str],
+        facts: Callable[[str, Words], Facts],
+        corpus: Corpus,
+        generator: QuestionGenerator,
+        boxes: BoxQuestions,
+    ) -> None:
+        super().__init__(
+            (key for key in image_ids if key in corpus.scenes), facts, corpus, generator
+        )
+        self._further, self._boxes = sorted(set(image_ids) - set(self._image_ids)), boxes
+
+    def draw(
+        self, count: int, real_share: float, rng: random.Random, drawn: int = 0
+    ) -> list[tuple[str, Generated]]:
+        further: list[tuple[str, Generated]] = []
+        most = int(_FURTHER_SHARE * count)
+        for key in rng.sample(self._further, min(most, len(self._further))):
+            if len(further) < most:
+                asked = self._asked([key])
+                further += rng.sample(asked, min(_MOST_ASKED, len(asked)))
+                further += [(key, truth) for truth in self._boxes.questions(key, rng)]
+        few = rng.sample(self._image_ids, min(_PHOTOS_A_POOL, len(self._image_ids)))
+        real = self._asked(few)
+        return further[:most] + [
+            rng.choice(real)
+            if real and rng.random() < real_share
+            else self._generator.draw(few, rng)
+            for _ in range(count - len(further[:most]))
+        ]
+
+    def _asked(self, image_ids: Iterable[str]) -> list[tuple[str, Generated]]:
+        return [
+            (key, Generated(question.text, question.answer))
+            for key in image_ids
+            for question in self._corpus.questions_about(key)
+        ]

@@ -51,7 +51,7 @@ class RerankerFit:
         table = encoder.embed(texts.labels).cpu() if texts else torch.zeros(0)
         self._embed: Callable[[list[str]], Tensor] = lambda some: table[texts.encode(some)]
 
-    def fit(self, reranker: Reranker, title: str) -> None:
+    def fit(self, reranker: Reranker, has_vlm: bool) -> None:
         """It ends no worse on validation than it began."""
         if not self._training or not self._validation:
             return
@@ -70,13 +70,16 @@ class RerankerFit:
 
         kept: list[tuple[float, dict]] = []
         keep()
+        title = f"reranker {'with' if has_vlm else 'without'} the VLM"
         validation = Validation(lambda: self.accuracies(reranker), keep)
         train(reranker, loss_at, self._config.loop, title=title, validation=validation)
         reranker.load_state_dict(max(kept, key=lambda pair: pair[0])[1])
+        # A user's questions are new to the VLM, so only such ones tell how often it is right.
+        remembered = self._config.vlm_trained_on if has_vlm else ()
         reranker.calibrator.fit(
             (example.families[best], chance, example.credits[best])
             for example, best, chance in self._best(reranker)
-            if example.group in (REAL, PEOPLES)
+            if example.group in (REAL, PEOPLES, GENERATED) and example.source not in remembered
         )
         _fit_presence(reranker, self._all, self._config.false_denials)
 

@@ -69,8 +69,8 @@ def run_training(
 def _train(sources: Sources, output: Path, config: TrainConfig, device: torch.device) -> None:
     files = photos_by_id(sources.images) if sources.images else {}
     corpus = Corpus(sources.graphs, sources.questions, output / STORE_FILE, files)
-    scenes, boxed = corpus.scenes, stream_graphs(sources.boxes, files) if sources.boxes else ()
-    boxes = {key: list_things(graph) for key, graph in boxed}
+    scenes = corpus.scenes
+    boxes = dict(stream_graphs(sources.boxes, files)) if sources.boxes else {}
     photos = _photos(sources.images, scenes, config)
     asked = (k for k in files if k not in scenes and (k in boxes or corpus.questions_about(k)))
     further = {key: files[key] for key in sorted(asked)[: config.rerank.max_photos]}
@@ -84,7 +84,7 @@ def _train(sources: Sources, output: Path, config: TrainConfig, device: torch.de
         ontology = read_gqa_ontology(sources.ontology)
         ontology = learn_from_scenes(ontology, corpus.with_answers(training))
     with seeded(config.loop.seed):
-        model = _starting_point(sources.init, ontology, config, device)
+        model = _starting_point(sources.init, ontology, config, device, bool(photos))
     model = replace(
         model,
         trained_images=model.trained_images.union(training, photos, further),
@@ -108,17 +108,17 @@ def _train(sources: Sources, output: Path, config: TrainConfig, device: torch.de
             known,
             photos,
             unlabelled,
+            {key: (path, boxes[key]) for key, path in further.items() if key in boxes},
             labels,
             ontology.settings(),
             config.describer,
             config.fitting,
             device,
         )
-        trainer.train_on_photos(
-            load_model(trainer.kept, device, config.agent.encoder.name), fitted, photos
-        )
-        model = load_model(trainer.kept, device, config.agent.encoder.name)
-        trainer.train_rerankers(model, fitted, photos | further, BoxQuestions(boxes, ontology))
+        about_boxes = BoxQuestions({k: list_things(graph) for k, graph in boxes.items()}, ontology)
+        for stage in (trainer.train_on_photos, trainer.train_rerankers):
+            model = load_model(trainer.kept, device, config.agent.encoder.name)
+            stage(model, fitted, photos | further, about_boxes)
     team.wait()
     if team.is_leader():
         with naming_write_errors(output):
@@ -157,7 +157,11 @@ def _hold_out(image_ids: list[str], share: float) -> set[str]:
 
 
 def _starting_point(
-    init: Path | None, ontology: Ontology | None, config: TrainConfig, device: torch.device
+    init: Path | None,
+    ontology: Ontology | None,
+    config: TrainConfig,
+    device: torch.device,
+    has_photos: bool,
 ) -> Model:
     if init is not None:
         model = load_model(init, device, config.agent.encoder.name)
@@ -165,6 +169,10 @@ def _starting_point(
             raise InputError(f"{init}: fine-tuning cannot change the agent's settings")
         agent = Agent(config.agent, ontology or model.agent.ontology, device)
         agent.walker.policy.load_state_dict(model.agent.walker.policy.state_dict())
-        return replace(model, agent=agent)
+        seeing = model.for_photos
+        if has_photos:
+            return replace(model, agent=agent, rerankers=seeing.rerankers, before_tuning=None)
+        before = seeing if seeing.describer else None
+        return replace(model, agent=agent, describer=None, rerankers={}, before_tuning=before)
     agent = Agent(config.agent, ontology or load_ontology(SHIPPED), device)
     return Model(agent, describer=None, trained_images=frozenset(), training={})

@@ -28,7 +28,7 @@ from vqa.photo_graphs import PhotoGraphs
 from vqa.text.words import Words, split_words, stem
 from vqa.training.config import TrainConfig
 from vqa.training.corpus import Corpus
-from vqa.training.examples import Example, ExampleSampler
+from vqa.training.examples import Example, ExampleSampler, PhotoSampler
 from vqa.training.objective import batch_loss
 from vqa.training.rerank_examples import (
     QuestionSources,
@@ -39,7 +39,7 @@ from vqa.training.rerank_examples import (
 from vqa.training.reranking import RerankerFit
 
 _MOST_REAL_VALIDATION = 5000
-_PHOTOS_AT_HAND = 300  # at 10 MB each
+_PHOTOS_AT_HAND, _REGIONS_AT_HAND = 150, 1500  # at 10 MB and 0.3 MB each
 _WORD_SAMPLE = 40_000  # questions read to learn which words are familiar
 
 
@@ -82,20 +82,28 @@ class Trainer:
         )
         train(policy, loss_at, loop, title="graphs", validation=validation, folder=self.output)
 
-    def train_on_photos(self, model: Model, fitted: Fitted, photos: Mapping[str, Path]) -> None:
+    def train_on_photos(
+        self, model: Model, fitted: Fitted, photos: Mapping[str, Path], boxes: BoxQuestions
+    ) -> None:
         config, loop, policy = self.config, self.config.photo_loop, model.agent.walker.policy
         model = replace(model, describer=fitted.describer)
         builders = cache(lambda perception: PhotoGraphs(model, perception))
-        detect = cache(lambda key: fitted.out_of_fold[key].detect(load_photo(photos[key])))
+        seeing = {key: fitted.out_of_fold.get(key, fitted.perception) for key in photos}
+        detect = lru_cache(_REGIONS_AT_HAND)(
+            lambda key: seeing[key].detect(load_photo(photos[key]))
+        )
         perceive = lru_cache(_PHOTOS_AT_HAND)(
-            lambda key: builders(fitted.out_of_fold[key]).perceive(detect(key))
+            lambda key: builders(seeing[key]).perceive(detect(key))
         )
 
         def facts(key: str, words: Words) -> Facts:
-            scene = builders(fitted.out_of_fold[key]).graph(perceive(key), words)
+            scene = builders(seeing[key]).graph(perceive(key), words)
             return gather_facts(scene, model.agent.ontology)
 
-        examples, held_out = self._split(photos, facts)
+        _, held_out = self._split([key for key in photos if key in self.corpus.scenes], facts)
+        examples = PhotoSampler(
+            photos.keys() - self.held_out, facts, self.corpus, self.generator, boxes
+        )
 
         def loss_at(step: int) -> Tensor:
             size, real_share = config.photo_batch_size, config.photo_real_share
@@ -154,7 +162,7 @@ class Trainer:
             with seeded(config.loop.seed):
                 rerankers[mode] = model.rerankers.get(mode) or Reranker(agent.encoder.width).eval()
             RerankerFit(training, validation, agent.encoder, config).fit(
-                rerankers[mode], f"reranker ({mode})"
+                rerankers[mode], vlms[mode] is not None
             )
         if team.is_leader():
             save_model(replace(model, rerankers=rerankers), self.kept)

@@ -2,7 +2,7 @@
 
 import copy
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Container, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
@@ -11,7 +11,7 @@ import torch
 from PIL import ImageOps
 from tqdm import tqdm
 
-from reasoning.graph import Graph
+from reasoning.graph import Graph, Vocabulary
 from reasoning.seeding import seeded
 from reasoning.training.loop import LoopConfig
 from scene_graph.perception.backbone import Backbone
@@ -25,6 +25,7 @@ from scene_graph.perception.fitting.distillation import (
     try_closeups,
 )
 from scene_graph.perception.fitting.heads import View, fit_heads
+from scene_graph.perception.fitting.instances import Instances, match_instances
 from scene_graph.perception.fitting.priors import Truth, encode_truths, fit_priors
 from scene_graph.perception.interface import Labels, Perception
 from scene_graph.perception.owl import OwlPerception
@@ -42,7 +43,7 @@ class FittingConfig:
         default_factory=lambda: LoopConfig(steps=600, learning_rate=3e-3, weight_decay=0.0)
     )
     folds: int = 4
-    max_photos: int = 1000  # their detections are held in memory, at 3 MB a photo
+    max_photos: int = 1000  # their detections are held in memory, at 4 MB a photo
 
 
 def collect_labels(
@@ -82,6 +83,7 @@ def fit_describer(
     scenes: Mapping[str, Graph],
     photos: Mapping[str, Path],
     unlabelled: Sequence[Path],
+    boxed: Mapping[str, tuple[Path, Graph]],  # more photos, with every instance of a few classes
     labels: Labels,
     settings: Mapping[str, Mapping[str, int]],  # how common each value of each kind is
     config: DescriberConfig,
@@ -112,8 +114,9 @@ def fit_describer(
     if crop_encoder and any(closeups.values()):
         distil(describer, crop_encoder, [item for item in closeups.values() if item])
 
-    fold_describers = _cross_fit(describer, views, fitting)
-    fit_heads(describer, [view for pair in views.values() for view in pair], fitting.heads)
+    fold_describers = _cross_fit(
+        describer, views, _instances(describer, backbone, views, boxed, fitting), fitting
+    )
     if crop_encoder:
         kept = [(describer.distinct(boxes)[0], seen) for boxes, seen in pictures]
         for each in {describer, *fold_describers.values()}:
@@ -148,14 +151,41 @@ def _mirrored(truth: Truth) -> Truth:
     return truth._replace(boxes=boxes)
 
 
+def _instances(
+    describer: Describer,
+    backbone: Backbone,
+    views: Mapping[str, Sequence[View]],
+    boxed: Mapping[str, tuple[Path, Graph]],
+    fitting: FittingConfig,
+) -> dict[str, Instances]:
+    """Heads fitted without them pick the few boxes of each photo that are worth keeping."""
+    if boxed:
+        fit_heads(describer, [view for pair in views.values() for view in pair], fitting.heads)
+    classes = Vocabulary()
+    return {
+        key: match_instances(describer, backbone.detect(load_photo(path).image), truth, classes)
+        for key, (path, truth) in tqdm(boxed.items(), "looking", disable=None)
+        if count_objects(truth)
+    }
+
+
 def _cross_fit(
-    describer: Describer, views: Mapping[str, Sequence[View]], fitting: FittingConfig
+    describer: Describer,
+    views: Mapping[str, Sequence[View]],
+    instances: Mapping[str, Instances],
+    fitting: FittingConfig,
 ) -> dict[str, Describer]:
-    """For each photo, a describer whose heads were fitted to other photos."""
+    """Fit its heads to all photos. For each photo, give a copy that was fitted to others."""
+
+    def fit(fitted: Describer, held_out: Container[str]) -> None:
+        seen = [view for key in views if key not in held_out for view in views[key]]
+        listed = [photo for key, photo in instances.items() if key not in held_out]
+        fit_heads(fitted, seen, fitting.heads, listed)
+
     fold_describers: dict[str, Describer] = {}
-    for fold in range(min(fitting.folds, len(views))):
-        held_out = set(list(views)[fold :: fitting.folds])
-        rest = [view for key in views if key not in held_out for view in views[key]]
-        fit_heads(describer_of_fold := copy.deepcopy(describer), rest, fitting.heads)
+    for fold in range(folds := min(fitting.folds, len(views))):
+        held_out = {*list(views)[fold::folds], *list(instances)[fold::folds]}
+        fit(describer_of_fold := copy.deepcopy(describer), held_out)
         fold_describers |= dict.fromkeys(held_out, describer_of_fold)
+    fit(describer, ())
     return fold_describers

@@ -1,6 +1,6 @@
 """Fitting the heads to photos whose true graphs are known."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import torch
@@ -13,6 +13,7 @@ from reasoning.training.loop import LoopConfig, train
 from scene_graph.boxes import box_iou
 from scene_graph.perception.backbone import Detections
 from scene_graph.perception.describer import Describer
+from scene_graph.perception.fitting.instances import Instances, instance_loss
 from scene_graph.perception.fitting.priors import Truth
 from scene_graph.perception.heads import BoxHeads, summarise_scores
 
@@ -25,6 +26,7 @@ _COLOUR_RIDGE, _OTHER_RIDGE = (
     1000.0,
 )  # on what a box's colours say of a colour, and of the rest
 _AMONG_ALL = 0.3
+_PRESENCE_WEIGHT, _INSTANCE_WEIGHT = 5.0, 5.0  # beside the loss on names
 
 
 class View(NamedTuple):
@@ -34,43 +36,62 @@ class View(NamedTuple):
     truth: Truth
 
 
-def fit_heads(describer: Describer, views: Sequence[View], config: LoopConfig) -> None:
+def fit_heads(
+    describer: Describer,
+    views: Sequence[View],
+    config: LoopConfig,
+    instances: Sequence[Instances] = (),
+) -> None:
     """Give the describer new heads. Presence comes first: it picks the boxes that get named."""
     views = [view for view in views if len(view.truth.names)]
+    if not views:
+        raise InputError("the graphs of these photos have no objects")
     with seeded(config.seed):
-        describer.heads = BoxHeads(
+        describer.heads = heads = BoxHeads(
             describer.name_texts.shape[1], len(describer.labels.attributes)
         ).eval()
-    if views:
-        _fit_presence(describer, views, config)
+    presence = _presence_loss(describer, views)
+    train(heads, lambda _: presence(), config, title="presence")
     matched = [_match(describer, view) for view in views]
     if not any(len(names) for _, _, names, _ in matched):
         raise InputError("the detector finds none of the graphs' objects in these photos")
     parts, *rest = zip(*matched, strict=True)
     boxes, (priors, names, noted) = Detections.concatenate(parts), map(torch.cat, rest)
-    _fit_names(describer, boxes, priors, names, config)
+    naming = _naming_loss(describer, boxes, priors, names)
+    train(heads, lambda _: naming(), config, title="names")
+    if instances:
+        listed = instance_loss(describer, instances, _is_match)
+        train(
+            heads,
+            lambda _: naming() + _PRESENCE_WEIGHT * presence() + _INSTANCE_WEIGHT * listed(),
+            config,
+            title="instances",
+        )
     if (is_described := noted.any(dim=1)).any():
         boxes = boxes.select(is_described)
         guesses = describer.name_logits(boxes, priors[is_described]).detach().softmax(dim=1)
         _fit_attributes(describer, boxes, guesses, noted[is_described], config)
 
 
-def _fit_presence(describer: Describer, views: Sequence[View], config: LoopConfig) -> None:
+def _is_match(overlap: Tensor) -> Tensor:
+    return ((overlap - MATCH_IOU) / 0.2 + 0.5).clamp(0, 1)
+
+
+def _presence_loss(describer: Describer, views: Sequence[View]) -> Callable[[], Tensor]:
     boxes = Detections.concatenate([view.candidates for view in views])
     with torch.no_grad():
         summary = torch.cat(
             [summarise_scores(c, describer.name_texts, describer.place_prior(c)) for c, _ in views]
         )
     overlap = torch.cat([box_iou(c.boxes, t.boxes).amax(dim=1) for c, t in views])
-    is_object = ((overlap - MATCH_IOU) / 0.2 + 0.5).clamp(0, 1)
     describer.heads.mean_embedding.copy_(boxes.embeddings[overlap >= overlap.median()].mean(dim=0))
 
-    def loss_at(_: int) -> Tensor:
+    def loss() -> Tensor:
         rows = torch.randint(len(summary), (4 * _BATCH,))
         logits = describer.heads.presence_logits(boxes.select(rows), summary[rows])
-        return F.binary_cross_entropy_with_logits(logits, is_object[rows])
+        return F.binary_cross_entropy_with_logits(logits, _is_match(overlap[rows]))
 
-    train(describer.heads, loss_at, config, title="presence")
+    return loss
 
 
 def attribute_table(truth: Truth, attributes: int) -> Tensor:
@@ -96,17 +117,17 @@ def _match(describer: Describer, view: View) -> tuple[Detections, Tensor, Tensor
     return boxes.select(box), prior, view.truth.names[thing], attributes[thing]
 
 
-def _fit_names(
-    describer: Describer, boxes: Detections, priors: Tensor, names: Tensor, config: LoopConfig
-) -> None:
-    def loss_at(_: int) -> Tensor:
+def _naming_loss(
+    describer: Describer, boxes: Detections, priors: Tensor, names: Tensor
+) -> Callable[[], Tensor]:
+    def loss() -> Tensor:
         rows = torch.randint(len(names), (_BATCH,))
         naming = F.cross_entropy(
             describer.name_logits(boxes.select(rows), priors[rows]), names[rows]
         )
         return naming + _RIDGE / len(names) * describer.heads.name_correction.weight.square().sum()
 
-    train(describer.heads, loss_at, config, title="names")
+    return loss
 
 
 def _fit_attributes(
