@@ -58,6 +58,7 @@ def _parse(question_id: str, record: dict[str, Any]) -> Question:
     types, program = record.get("types") or {}, record.get("semantic")
     steps = regions = None
     answers = _answers(record.get("answers") or [])
+    answer = _text(record.get("answer", max(answers, key=answers.count, default=None)))
     if isinstance(program, list) and program:
         texts = (f"{step['operation']}: {step['argument']}" for step in program)
         steps = sum(not any(word in text for word in _NOT_STEPS) for text in texts)
@@ -68,7 +69,7 @@ def _parse(question_id: str, record: dict[str, Any]) -> Question:
         id=question_id,
         image_id=str(record["imageId"]),
         text=_text(record["question"]) or "",
-        answer=_text(record.get("answer", max(answers, key=answers.count, default=None))),
+        answer=answer and " ".join(answer.lower().split()),  # as answers are given
         is_balanced=record.get("isBalanced") not in (False, "false", "False"),
         structural=_text(types.get("structural")),
         semantic=_text(types.get("semantic")),
