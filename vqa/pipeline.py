@@ -22,7 +22,6 @@ from scene_graph.scene import without_setting
 from vqa.agent.case import Case
 from vqa.agent.checkpoint import Model, load_model, model_file
 from vqa.agent.decision import decide
-from vqa.agent.facts import gather_facts
 from vqa.evidence import Corrections, PhotoEvidence, graph_cases
 from vqa.explain.answers import Answer, plain_answer, worded_answers
 from vqa.explain.debate import both_sides
@@ -198,10 +197,10 @@ class Pipeline:
     def _describe(self, scene: Perceived | Graph, corrections: Corrections | None) -> Answer:
         ontology = self.model.agent.ontology
         if isinstance(scene, Graph):
-            return describe(next(graph_cases(self.model.agent, scene, [()])).facts, ontology)
+            return describe(next(self.gather(scene, [()])).facts.scene, ontology)
         graph = self.evidence.graphs.graph(
             scene, (), correct=corrections.apply if corrections else None
         )
         vlm, jpeg = None if corrections else self.evidence.vlm, scene.regions.jpeg
         ask = partial(vlm.ask, jpeg) if vlm and jpeg else None
-        return describe(gather_facts(graph, ontology), ontology, ask)
+        return describe(graph, ontology, ask)

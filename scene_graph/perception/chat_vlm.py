@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from functools import cached_property
 from typing import Any
 
+import numpy as np
 import torch
 from PIL import Image
 
@@ -64,6 +65,12 @@ class ChatVlm:
         processor = self._source.part("AutoProcessor")
         if not hasattr(processor, "image_processor"):
             raise ModelError(f"--vlm {self._source.name}: it has no processor for images")
+        # A chat's turn may end on a token that the model's own settings lack.
+        settings = model.generation_config
+        own = np.ravel(settings.eos_token_id or []).tolist()
+        settings.eos_token_id = [
+            i for i in (*own, processor.tokenizer.eos_token_id) if i is not None
+        ]
         if self._device.type == "cpu" and hasattr(processor.image_processor, "do_image_splitting"):
             processor.image_processor.do_image_splitting = False  # 17 tiles take 17 times as long
         return model, processor

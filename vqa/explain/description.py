@@ -1,26 +1,34 @@
 """A scene in a few sentences, each of which says only what the graph is sure of."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from statistics import fmean
 from typing import NamedTuple
 
 import numpy as np
+import torch
 
+from reasoning.graph import NO_LABEL, Graph
 from reasoning.walk.environment import Move
-from scene_graph.export import prominent_objects, sure_statements
+from scene_graph.boxes import box_iou
+from scene_graph.export import sure_statements
 from scene_graph.opinion import Opinion
-from scene_graph.scene import LOCATIONS, SIDEWAYS, setting_nodes
-from vqa.agent.facts import Facts
+from scene_graph.scene import LOCATIONS, SIDEWAYS, WHOLE_SCENE, relative_boxes, setting_nodes
+from vqa.agent.facts import Facts, gather_facts
 from vqa.agent.steps import Step, add_step
 from vqa.explain.answers import Answer, plain_answer
 from vqa.explain.explanation import path_of
 from vqa.explain.statements import Stater
-from vqa.text.ontology import Ontology
+from vqa.text.ontology import GENDERS, Ontology
 from vqa.text.premises import whether_there_is
+from vqa.text.words import Words, stems
 
 Ask = Callable[[Sequence[str]], list[Opinion]]
 
-_CANDIDATES, _MOST_THINGS, _MOST_RELATIONS = 12, 5, 2
+_CANDIDATES, _MOST_THINGS, _MOST_RELATIONS = 14, 5, 2
+_NAMES_TRIED, _FAINTEST = 3, 0.04  # of each object
+_SAME_THING = 0.6  # an IoU
+_COVERINGS = ("hair", "fur", "skin", "ground")
 _CONFIRMED, _CONFIRMED_COLOUR = 0.8, 0.45  # by the VLM
 _SURE_NAME, _SURE_STATEMENT = 0.2, 0.7  # without one
 
@@ -32,24 +40,13 @@ class _Claim(NamedTuple):
     confidence: float
 
 
-def describe(facts: Facts, ontology: Ontology, ask: Ask | None = None) -> Answer:
+def describe(scene: Graph, ontology: Ontology, ask: Ask | None = None) -> Answer:
     """With `ask`, a VLM must confirm each claim."""
-    scene, say = facts.scene, Stater(facts, ontology)
-    names: dict[str, int] = {}
-    for node in prominent_objects(scene, _CANDIDATES):
-        if not ontology.is_a(name := scene.name(node), "body part"):
-            names.setdefault(name, node)
-    things = _confirmed(
-        [
-            _Claim(node, name, None, float(scene.label_weight[node, 0]))
-            for name, node in names.items()
-        ],
-        lambda c: whether_there_is(c.text, ontology.number.get(c.text) == "plural"),
-        ask,
-        _SURE_NAME,
-    )[:_MOST_THINGS]
+    things = _main_things(scene, ontology, ask)
     if not things:
         return plain_answer("Nothing in it is clear enough to name.", "no object is sure enough")
+    facts = gather_facts(scene := _named_as(scene, things), ontology)
+    say = Stater(facts, ontology)
     stated = [
         _Claim(source, text, target, confidence)
         for confidence, source, text, target in sorted(
@@ -96,6 +93,53 @@ def describe(facts: Facts, ontology: Ontology, ask: Ask | None = None) -> Answer
     text = " ".join(f"{sentence.capitalize()}." for sentence in sentences)
     walk, score = "; ".join(path["text"] for path in paths), fmean(c.confidence for c in shown)
     return {**plain_answer(text, walk, score, "walk"), "paths": paths}
+
+
+def _main_things(scene: Graph, ontology: Ontology, ask: Ask | None) -> list[_Claim]:
+    """Sure and sizeable ones, each under one of its likelier names."""
+    boxes, worths = relative_boxes(scene), {}
+    sizes = (boxes[:, 2:] - boxes[:, :2]).prod(axis=1) ** 0.25
+    weights = scene.label_weight[: len(boxes), :_NAMES_TRIED]
+    for node, column in zip(*(weights >= _FAINTEST).nonzero(), strict=True):
+        name, weight = scene.node_vocabulary[scene.node_label[node, column]], weights[node, column]
+        if name not in (*ontology.minor, *_COVERINGS, WHOLE_SCENE) and not ontology.is_a(
+            name, "body part"
+        ):
+            interest = 2.0 if ontology.is_person(name) or ontology.is_a(name, "animal") else 1
+            interest = 0.4 if ontology.is_a(name, "clothing") else interest
+            worths[_Claim(int(node), name, None, float(weight))] = weight * sizes[node] * interest
+    names: dict[Words, _Claim] = {}
+    for claim in sorted(worths, key=lambda claim: -worths[claim]):
+        names.setdefault(stems(claim.text), claim)
+    confirmed = _confirmed(
+        list(names.values())[:_CANDIDATES],
+        lambda c: whether_there_is(c.text, ontology.number.get(c.text) == "plural"),
+        ask,
+        _SURE_NAME,
+    )
+    things: list[_Claim] = []
+    overlap = box_iou(*[torch.from_numpy(boxes)] * 2)
+    for claim in confirmed:
+        # The VLM confirms that there is a "driver" or a "person" on seeing anyone at all.
+        is_anyone = ontology.is_person(claim.text) and claim.text not in GENDERS
+        if is_anyone and any(ontology.is_person(thing.text) for thing in things):
+            continue
+        if all(overlap[claim.source, thing.source] < _SAME_THING for thing in things):
+            things.append(claim)
+    return things[:_MOST_THINGS]
+
+
+def _named_as(scene: Graph, things: Sequence[_Claim]) -> Graph:
+    """With the chosen name as each thing's only one."""
+    if scene.node_confidence is None:
+        return scene
+    labels, confidence = scene.node_label.copy(), scene.node_confidence.copy()
+    for node, name, *_ in things:
+        column = labels[node].tolist().index(scene.node_vocabulary.ids[name])
+        chosen = labels[node, column], confidence[node, column]
+        labels[node], confidence[node] = NO_LABEL, 0
+        labels[node, 0], confidence[node, 0] = chosen
+    return replace(scene, node_label=labels, node_confidence=confidence)
 
 
 def _confirmed(
