@@ -98,10 +98,14 @@ def _decide(model: Model, case: Case, ranking: Ranking) -> Decision:
         return Decision(case, ranking, options, _plain_absence(case, ranking), is_corrected)
     doubted = [premise for premise in case.premises if premise.detected < PLAINLY_THERE]
     absence = max(
-        (Absence(p, reranker.absence(p)) for p in doubted), key=lambda a: a.chance, default=None
+        (Absence(p, reranker.absence(p, len(case.words))) for p in doubted),
+        key=lambda a: a.chance,
+        default=None,
     )
     options = _reranked(model.agent, reranker, case, ranking)
-    return Decision(case, ranking, options, absence if absence and absence.chance > 0.5 else None)
+    # A yes is itself evidence that the thing is there.
+    least = max([0.5, *(o.candidate.chance for o in options[:1] if o.candidate.text == "yes")])
+    return Decision(case, ranking, options, absence if absence and absence.chance > least else None)
 
 
 @torch.no_grad()

@@ -63,7 +63,7 @@ def gather_options(agent: Agent, case: Case, ranking: Ranking) -> list[Option]:
         )
         if option.read is None and text not in YES_NO:
             options[text] = option._replace(read=walk)
-    # A reading with a wrong letter, or with more around it, still shows where an answer stands.
+    # A reading with a wrong letter, or with more or less to it, still shows where an answer stands.
     for text in opinion.answers if walks else ():
         likeness, nearest = max(
             ((_likeness(text, w.text.text), w) for w in walks), key=lambda pair: pair[0]
@@ -78,7 +78,8 @@ def _likeness(answer: str, reading: str) -> float:
     said, read = ("".join(split_words(text)) for text in (answer, reading))
     if said.isdecimal() or len(said) < 4:
         return float(said in re.findall(r"\d+|[^\W\d_]+", reading.lower()))
-    return max(fuzz.ratio(said, read) / 100, _NEARLY * (said in read))
+    is_part = said in read or (len(read) >= 4 and read in said)
+    return max(fuzz.ratio(said, read) / 100, _NEARLY * is_part)
 
 
 def describe_options(agent: Agent, case: Case, ranking: Ranking, options: list[Option]) -> Features:

@@ -1,5 +1,6 @@
 """Weighing the walk, the VLM and the text read: how far each is trusted depends on the question."""
 
+import math
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
@@ -15,6 +16,7 @@ from vqa.agent.case import Premise
 from vqa.agent.features import CONTEXT, FEATURES, Features
 
 _WIDTH, _QUESTION_WIDTH = 96, 24
+_PLAIN_QUESTION = 6  # words
 
 
 class Batch(NamedTuple):
@@ -73,14 +75,20 @@ class Reranker(nn.Module):
         return torch.cat([dense, self.none(context) - 4], dim=1).log_softmax(dim=1)
 
     @torch.no_grad()
-    def absence(self, premise: Premise) -> float:
+    def absence(self, premise: Premise, words: int) -> float:
         """The chance that the thing is not there."""
-        return float((-self.presence(torch.tensor(premise_features(premise)))).sigmoid())
+        logit = self.presence(torch.tensor(premise_features(premise))) + premise_prior(words)
+        return float((-logit).sigmoid())
 
 
 def premise_features(premise: Premise) -> list[float]:
     affirmed = 0.5 if premise.affirmed is None else premise.affirmed
     return [float(np.log(premise.detected + 1e-4)), float(np.log(affirmed / (1 - affirmed)))]
+
+
+def premise_prior(words: int) -> float:
+    """Log-odds that a premise holds: whoever asks in detail has probably looked at the photo."""
+    return 2 * math.log(max(words / _PLAIN_QUESTION, 1))
 
 
 def _head(outputs: int) -> nn.Module:

@@ -18,7 +18,9 @@ Basis = Literal["walk", "picture", "absence", "guess"]
 WHOLE_PICTURE = "from the whole picture, with no walk"
 # The least chance that the walks must give an answer to have counted toward it, by `Kind.family`.
 _COUNTED = (0.001, 0.1, 0.05)
-_SEEN = 0.005  # a walk whose end is less sure of its label shows nothing that was seen
+# A walk whose end is less sure of its label than the first shows nothing that was seen, unless
+# the walks gave it the second chance or more.
+_SEEN, _FAVOURED = 0.005, 0.05
 
 
 class Match(TypedDict):
@@ -117,7 +119,10 @@ def _counted(option: Option, support: Support, found: float) -> bool:
     if kind in (Kind.HOLDS, Kind.BOTH, Kind.EITHER):
         return found >= LEAST_FOUND and any(trace.ends_as_claimed for trace in support.traces)
     ends = [trace.steps[-1]["confidence"] for trace in support.traces if trace.steps]
-    return found >= LEAST_FOUND and (kind != Kind.END or max(ends, default=0) >= _SEEN)
+    is_seen = (
+        kind != Kind.END or max(ends, default=0) >= _SEEN or option.walked * found >= _FAVOURED
+    )
+    return found >= LEAST_FOUND and is_seen
 
 
 def _other_evidence(decision: Decision) -> float:

@@ -26,7 +26,7 @@ class RerankConfig:
     vlm_trained_on: list[str] = field(default_factory=lambda: ["vqa1", "vqa2", "vqa2yn"])
     generated_questions: int = 24  # for each photo with a graph
     max_photos: int = 10_000  # without graphs
-    false_denials: float = 0.02  # the share of things that are there, and are said not to be
+    false_denials: float = 0.015  # the share of things that are there, and are said not to be
 
 
 @dataclass(frozen=True)

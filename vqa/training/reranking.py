@@ -12,7 +12,7 @@ from torch.nn.utils.rnn import pad_sequence
 
 from reasoning.graph import Vocabulary
 from reasoning.training.loop import Validation, train
-from vqa.agent.reranker import Batch, Reranker
+from vqa.agent.reranker import Batch, Reranker, premise_prior
 from vqa.text.encoder import TextEncoder
 from vqa.training.config import RerankConfig
 from vqa.training.rerank_examples import (
@@ -123,6 +123,7 @@ def _fit_presence(
         if example.holds and example.group in (REAL, PREMISE):
             scores[example.group].append(
                 min((weight @ p for p in example.premises), default=np.inf)
+                + premise_prior(len(example.features.question.split()))
             )
     threshold = min(np.quantile(s, false_denials, method="lower") for s in scores.values())
     if np.isfinite(threshold):

@@ -13,7 +13,7 @@ from vqa.data.generator.speaker import PICTURE
 from vqa.data.generator.world import Generated, Thing, yes_no
 from vqa.text.ontology import Ontology
 
-_MOST_COUNTED = 9
+_MOST_COUNTED, _CROWDED = 9, 6  # the latter is a number of classes
 _PLAIN = 0.01  # of the photo, which a thing covers that anyone would notice
 _ABOUT_A_THING = "[What color is|Where is|What is next to] the {}"
 
@@ -33,7 +33,9 @@ class BoxQuestions:
         counts, questions = self._counts.get(image_id), []
         if not counts:
             return []
-        for name in self._pair(counts, rng, rng.random() < 0.6, list(counts)):
+        pair = self._pair(counts, rng, rng.random() < 0.6, list(counts))
+        # A photo's one subject is too easy a question to be asked as often as a crowded photo's.
+        for name in pair if rng.random() < len(counts) / _CROWDED else ():
             phrase = english.indefinite(english.literal(name), self._ontology.number.get(name))
             wording = f"[Is there|Is there|Do you see|Can you see|Does the {PICTURE} show] {phrase} {HERE}"
             questions.append(Generated(english.expand(wording, rng), yes_no(name in counts)))
