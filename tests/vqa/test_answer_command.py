@@ -28,7 +28,7 @@ def in_new_process(*args, **environment):
 
 
 def test_a_normal_run_prints_only_answers_and_needs_no_network(pipeline, examples):
-    pipeline(examples / "cat.jpg", "Is there a cat?")  # so that both models are cached
+    pipeline(examples / "cat.jpg", "Is there a cat?")  # so that the models are cached
     asked = examples / "cat.jpg", "What animal is this?", "Is there a bus?"
     assert (
         in_new_process(*asked) == in_new_process(*asked, HF_HUB_OFFLINE="1") == (0, "cat\nno\n", "")
@@ -94,7 +94,7 @@ def test_refusals_are_one_line_and_lose_nothing(run, examples, tmp_path):
         (("nowhere.jpg", "Is it?"), "nowhere.jpg: No such file"),
         ((photo, "What", "is", "this?"), 'in quotes: "What is this?"'),
         ((photo, ""), "the question is empty"),
-        ((photo, "Is it?", "--draw", photo), "would overwrite the photo"),
+        ((photo, "Is it?", "--draw", photo), "would overwrite their input"),
         ((photo, "Is it?", "--draw", tmp_path / "walk.txt"), "ends in .png"),
     ]:
         code, out, err = run(*args)
@@ -105,17 +105,19 @@ def test_refusals_are_one_line_and_lose_nothing(run, examples, tmp_path):
 
 def test_the_very_first_run_downloads_everything_and_answers(examples, tmp_path):
     asked = examples / "cat.jpg", "What animal is this?"
-    assert in_new_process(*asked, HF_HUB_CACHE=str(tmp_path), VQA_CACHE=str(tmp_path / "ours")) == (
-        0,
-        "cat\n",
-        "",
-    )
+    caches = {"HF_HUB_CACHE": str(tmp_path), "VQA_CACHE": str(tmp_path / "ours")}
+    code, out, err = in_new_process(*asked, "--fast", **caches)
+    assert (code, out) == (0, "cat\n")
+    assert "downloading google/owlvit-base-patch32 (613 MB)" in err and "100%" in err
+    assert not list(tmp_path.glob("*blip*"))
+    code, out, err = in_new_process(*asked, **caches)
+    assert (code, out) == (0, "cat\n") and "blip-vqa-base (1,539 MB)" in err
 
     # The downloaded folders serve as local copies, but not without their vocabulary.
     [detector], [encoder] = (
         tmp_path.glob(f"*{name}*/snapshots/*") for name in ("owlvit", "MiniLM")
     )
-    local = *asked, "--detector", detector, "--encoder", encoder
+    local = *asked, "--fast", "--detector", detector, "--encoder", encoder
     assert in_new_process(*local, HF_HUB_OFFLINE="1", VQA_CACHE=str(tmp_path / "ours"))[:2] == (
         0,
         "cat\n",

@@ -7,6 +7,7 @@ import pytest
 from PIL import Image, ImageOps
 
 from scene_graph.perception.loading import PerceptionOptions
+from scene_graph.scene import attributes_and_relations
 from vqa import InputError, Pipeline
 from vqa.agent.checkpoint import SHIPPED
 
@@ -22,7 +23,8 @@ def best(pipeline, image, question):
         ("cat.jpg", "Is there a cat?", {"yes"}),
         ("cat.jpg", "Is there a bus?", {"no"}),
         ("coffee.jpg", "Is it indoors or outdoors?", {"indoors"}),
-        ("coffee.jpg", "What drink is this?", {"coffee", "beverage"}),
+        ("coffee.jpg", "What drink is this?", {"coffee"}),
+        ("coffee.jpg", "Where is the spoon?", {"on the plate", "on the saucer"}),
         ("astronaut.jpg", "What color is the suit?", {"orange"}),
         ("coffee.jpg", "What is the table made of?", {"wood"}),
         ("coffee.jpg", "Is the spoon to the left or to the right of the cup?", {"right"}),
@@ -35,7 +37,7 @@ def test_answers(pipeline, examples, photo, question, answers):
 def test_counts_do_not_take_in_every_box(pipeline, examples):
     for photo, things in (("coffee.jpg", "spoons"), ("cat.jpg", "cats")):
         count = best(pipeline, examples / photo, f"How many {things} are there?")
-        assert count["answer"] in ("1", "2") and count["score"] < 0.6  # there is one
+        assert (count["answer"], len(count["paths"])) == ("1", 1)
     assert best(pipeline, examples / "coffee.jpg", "How many giraffes are there?")["answer"] == "0"
 
 
@@ -81,7 +83,8 @@ def test_sides_and_boxes_are_those_of_the_upright_original(pipeline, examples, t
 def test_blank_photos_of_any_shape(pipeline, size):
     blank = Image.new("RGB", size, "white")
     assert best(pipeline, blank, "Is there a dog?")["answer"] == "no"
-    assert best(pipeline, blank, "What is the man holding?")["score"] < 0.25
+    held = best(pipeline, blank, "What is the man holding?")
+    assert held["answer"] == "there is no man" or held["score"] < 0.25
 
 
 def test_a_noun_outside_the_vocabulary_is_looked_for(pipeline, examples):
@@ -101,9 +104,45 @@ def test_one_questions_nouns_do_not_touch_anothers_answer(pipeline, examples):
     ]
 
 
-@pytest.mark.parametrize("question", ["What color is the elephant?", "Why is the cup here?"])
-def test_low_confidence(pipeline, examples, question):
-    assert best(pipeline, examples / "coffee.jpg", question)["score"] < 0.25
+def test_an_absent_thing_is_denied_and_a_guess_is_kept(pipeline, examples):
+    colour, claim = (
+        best(pipeline, examples / "coffee.jpg", question)
+        for question in ("What colour is the bus?", "Is the elephant gray?")
+    )
+    assert (colour["answer"], colour["basis"], colour["paths"]) == (
+        "there is no bus",
+        "absence",
+        [],
+    )
+    assert "color" in pipeline.model.agent.ontology.kinds(colour["label"])
+    assert claim["answer"] == "no" and claim["walk"].startswith("there is no elephant")
+
+
+def test_a_person_has_no_colour(pipeline, examples):
+    ontology = pipeline.model.agent.ontology
+    for question in (None, "Is the woman orange?"):
+        graph = pipeline.scene_graph(examples / "astronaut.jpg", question)
+        coloured = {
+            graph.name(node)
+            for node, attribute in attributes_and_relations(graph)[0]
+            if "color" in ontology.kinds(attribute)
+        }
+        assert coloured and not any(map(ontology.is_person, coloured))
+
+
+def test_low_confidence(pipeline, examples):
+    assert best(pipeline, examples / "coffee.jpg", "Why is the cup here?")["score"] < 0.25
+
+
+@pytest.mark.parametrize(
+    ("photo", "things"),
+    [("cat.jpg", ["cat"]), ("coffee.jpg", ["cup", "spoon"]), ("astronaut.jpg", ["woman", "flag"])],
+)
+def test_a_description_names_the_main_things_with_their_walks(pipeline, examples, photo, things):
+    described = best(pipeline, examples / photo, "Describe this photo.")
+    walked = {path["steps"][0]["label"] for path in described["paths"]}
+    assert all(thing in described["answer"] for thing in things)
+    assert all(any(thing in label for label in walked) for thing in things)
 
 
 def test_removing_the_evidence_from_a_detected_graph_changes_the_answer(pipeline, examples):

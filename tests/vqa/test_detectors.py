@@ -18,7 +18,8 @@ CUP, TABLE = (0.28, 0.04, 0.69, 0.75), (0, 0, 1, 1)
 
 @pytest.fixture
 def using(pipeline):
-    return lambda *choice: Pipeline(pipeline.model, PerceptionOptions(*choice))
+    """Without the VLM, which would make up for a detector's faults."""
+    return lambda *choice: Pipeline(pipeline.model, PerceptionOptions(*choice, is_fast=True))
 
 
 class Fixed:
@@ -44,6 +45,13 @@ def test_any_detectors_boxes_get_attributes_and_relations(using, examples):
 def test_a_detector_that_finds_nothing(using, examples):
     answers = using(Fixed())(examples / "cat.jpg", ["Is there a cat?", "What is this?"])
     assert [ranked[0]["answer"] for ranked in answers] == ["no", "unknown"]
+
+
+def test_the_vlm_answers_where_a_detector_finds_nothing(pipeline, examples):
+    best = Pipeline(pipeline.model, PerceptionOptions(Fixed()))(
+        examples / "cat.jpg", "What is this?"
+    )[0]
+    assert (best["answer"], best["basis"], best["paths"]) == ("cat", "picture", [])
 
 
 def test_detr(using, examples):

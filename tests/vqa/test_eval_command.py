@@ -59,6 +59,22 @@ def test_a_missing_image_or_an_empty_question_counts_as_wrong(run, examples, tmp
     ]
 
 
+def test_peoples_answers_get_vqas_credit_and_are_reported_by_type(run, examples):
+    asked = {"imageId": "cat", "question": "What animal is this?"}
+    questions = {
+        "1": asked | {"answers": ["Cat"] * 2 + ["kitten"] * 8, "type": "naming"},
+        "2": asked | {"answer": "Cat ", "type": "plain"},
+        "3": {"imageId": "cat", "question": "Is the bus red?", "answer": "no", "type": "plain"},
+    }
+    report, _ = run(questions, "--images", examples)
+    by_type = {name: row["accuracy"] for name, row in report["type"].items()}
+    assert by_type == pytest.approx({"naming": 0.6, "plain": 1})
+    assert {name: row["questions"] for name, row in report["basis"].items()} == {
+        "walk": 2,
+        "absence": 1,
+    }
+
+
 def test_without_answers_it_writes_predictions_in_gqas_words(run, examples, tmp_path):
     questions = {"1": {"imageId": "court", "question": "Where is the woman?"}}
     report, _ = run(

@@ -51,8 +51,9 @@ def test_a_store_answers_exactly_as_its_photos_do(run, photos, tmp_path):
 def test_gqa_json_and_drawings(run, photos, tmp_path):
     assert run(graph, photos, "-o", tmp_path / "g.json", "--draw", photos)[0] == 0
     graphs = dict(read_graphs(tmp_path / "g.json"))
-    assert list(graphs) == IDS and graphs[IDS[0]].name(0) == "cat"
-    assert ("spoon", "on", "plate") in graphs[IDS[1]].triples()
+    assert list(graphs) == IDS
+    assert ["cat" in map(g.name, range(g.num_nodes)) for g in graphs.values()] == [True, False]
+    assert ("plate", "under", "cup") in graphs[IDS[1]].triples()
     assert Image.open(photos / "b" / "IMG_1.graph.jpg").width == 720
 
     run(graph, photos, "-o", tmp_path / "g.h5")  # the drawings are not taken for photos

@@ -61,12 +61,7 @@ def test_answers_are_the_pipelines(client, coffee, pipeline, examples):
 def test_corrections_override_what_was_seen(client, coffee):
     photo, ids = coffee
     plate, table = {"object": ids["plate"]}, {"object": ids["table"]}
-    on_plate = {
-        "action": "remove_relation",
-        "object": ids["liquid"],
-        "label": "on",
-        "target": ids["plate"],
-    }
+    under_cup = {"action": "remove_relation", **plate, "label": "under", "target": ids["cup"]}
     for question, correction, before, after in [
         ("Is there a frisbee?", {"action": "rename", **plate, "label": "Frisbee"}, "no", "yes"),
         ("Is there a plate?", {"action": "rename", **plate, "label": "frisbee"}, "yes", "no"),
@@ -83,7 +78,7 @@ def test_corrections_override_what_was_seen(client, coffee):
             "yes",
             "no",
         ),
-        ("Is the liquid on the plate?", on_plate, "yes", "no"),
+        ("Is the plate under the cup?", under_cup, "yes", "no"),
     ]:
         assert (
             ask(client, photo, question, correction)["answer"],

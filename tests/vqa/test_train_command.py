@@ -20,8 +20,9 @@ BRIEF = """
 batch_size = 8
 validation_questions = 20
 photo_batch_size = 2
-loop = {steps = 4, learning_rate = 1e-5}
+loop = {steps = 4, learning_rate = 1e-4}
 photo_loop = {steps = 2}
+rerank = {loop = {steps = 5}, generated_questions = 4}
 fitting = {folds = 2, priors = {steps = 5}, heads = {steps = 5}}
 """
 ONTOLOGY = {
@@ -77,7 +78,10 @@ def test_fine_tuning_by_sampling_keeps_the_eyes_and_never_overwrites(
     assert train(settings, "--init", "shipped") == 0
     weights = (tmp_path / "run" / "model.safetensors").read_bytes()
     tuned = Pipeline.from_pretrained(tmp_path / "run")
-    assert tuned(examples / "cat.jpg", "What animal is this?")[0]["answer"] == "cat"
+    asked = examples / "cat.jpg", ["What animal is this?", "Is there a phone?"]
+    assert tuned(*asked) == pipeline(*asked)
+    changed, shipped = (p.model.agent.walker.policy.want.weight for p in (tuned, pipeline))
+    assert not changed.equal(shipped)
     assert tuned.model.trained_images > pipeline.model.trained_images
 
     assert train(settings, "--init", "shipped") == 1
@@ -103,7 +107,12 @@ def test_photos_fit_a_describer(train, toy_records, examples, tmp_path):
     (tmp_path / "ontology").mkdir()  # a small one, since every name is embedded by two models
     for name, text in ONTOLOGY.items():
         (tmp_path / "ontology" / name).write_text(text)
+    for image_id in ("a", "b", "c"):  # which have boxes, and no graph
+        photo.save(tmp_path / "photos" / f"{image_id}.png")
+    (tmp_path / "boxes.json").write_text(json.dumps(dict.fromkeys("abc", toy_records["0003"])))
     folders = (
+        "--boxes",
+        tmp_path / "boxes.json",
         "--images",
         tmp_path / "photos",
         "--unlabelled",
@@ -114,6 +123,7 @@ def test_photos_fit_a_describer(train, toy_records, examples, tmp_path):
     assert train(BRIEF, *folders) == 0
     careful = Pipeline.from_pretrained(tmp_path / "run", careful=True)
     assert careful.model.describer.distilled.any()
+    assert careful.model.rerankers.keys() == {"fast", "vlm"} and "a" in careful.model.trained_images
     assert careful(photo, "Is there a cup?")[0]["answer"]
     graph = Pipeline.from_pretrained(tmp_path / "run").scene_graph(photo)
     assert set(graph.edge_vocabulary) == {"holding", "on", "has attribute"}
@@ -162,9 +172,9 @@ def test_the_published_walker_learns_open_and_yes_no_questions(train, toy_record
     warm_start = 0
     real_share = 1
     batch_size = 16
-    entropy_bonus = 0.2
+    entropy_bonus = 1.0  # with less, some seeds settle on one verdict for good
     validation_share = 0.2
-    loop = {steps = 400, learning_rate = 3e-3, validate_every = 100}
+    loop = {steps = 400, learning_rate = 2e-3, validate_every = 100}
     agent.walker = {policy = "history", width = 32, reader_layers = 1, gat_width = 32, history_width = 32}
     """
     assert train(settings, "--questions", tmp_path / "q.json") == 0

@@ -1,6 +1,7 @@
 """From the walks and the other evidence to the final ranking, and to what each answer rests on."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import partial
 from itertools import groupby, islice, tee
 from typing import NamedTuple, TypedDict
 
@@ -42,6 +43,7 @@ class Decision(NamedTuple):
     absence: Absence | None = None  # of a thing that the question takes for granted
     is_corrected: bool = False  # whether a user's correction settled it
     disagreement: Disagreement | None = None  # each side's own answer
+    is_mentioned: Callable[[str], bool] = bool  # whether the question speaks of a label
 
     @property
     def is_weighed(self) -> bool:
@@ -86,6 +88,7 @@ def _decide_alike(model: Model, cases: Iterable[Case], top_k: int) -> Iterator[D
                     _with_best_walk(matcher, o, decision.options) for o in decision.options[:top_k]
                 ],
                 disagreement=_disagreement(matcher, decision),
+                is_mentioned=partial(matcher.is_mentioned, words=case.words),
             )
 
 
@@ -105,7 +108,16 @@ def _decide(model: Model, case: Case, ranking: Ranking) -> Decision:
     options = _reranked(model.agent, reranker, case, ranking)
     # A yes is itself evidence that the thing is there.
     least = max([0.5, *(o.candidate.chance for o in options[:1] if o.candidate.text == "yes")])
-    return Decision(case, ranking, options, absence if absence and absence.chance > least else None)
+    if absence is None or absence.chance > least:
+        return Decision(case, ranking, options, absence)
+    # An answer about a thing is right only if the thing is there. Yes and no were weighed above.
+    is_open = bool(options) and options[0].candidate.text not in YES_NO
+    there = 1 - absence.chance * is_open
+    doubtful = [
+        o._replace(candidate=o.candidate._replace(chance=o.candidate.chance * there))
+        for o in options
+    ]
+    return Decision(case, ranking, doubtful)
 
 
 @torch.no_grad()

@@ -101,7 +101,7 @@ def _support(decision: Decision, option: Option, is_best: bool) -> Support | Non
         return None
     support = ranking.walks.support(candidate, with_matches=is_best)
     rests_on_vlm = decision.is_weighed and option.believed > option.walked * ranking.found
-    if rests_on_vlm and not _counted(option, support, ranking.found):
+    if rests_on_vlm and not _counted(decision, option, support):
         return None
     # A claim's score takes in the other evidence, so that it passes when the answer is yes.
     gain = _other_evidence(decision)
@@ -109,15 +109,17 @@ def _support(decision: Decision, option: Option, is_best: bool) -> Support | Non
     return support._replace(traces=traces)
 
 
-def _counted(option: Option, support: Support, found: float) -> bool:
+def _counted(decision: Decision, option: Option, support: Support) -> bool:
     """Whether walks added anything to an answer that rests mostly on the VLM."""
-    text, _, kind, _ = option.candidate
+    (text, _, kind, _), found = option.candidate, decision.ranking.found
     if option.walked < _COUNTED[kind.family]:
         return False
     if text in ("no", "0"):  # to which finding nothing does count
         return True
     if kind in (Kind.HOLDS, Kind.BOTH, Kind.EITHER):
-        return found >= LEAST_FOUND and any(trace.ends_as_claimed for trace in support.traces)
+        steps = [step for trace in support.traces if trace.ends_as_claimed for step in trace.steps]
+        labels = (label for step in steps for label in (step["label"], *step["checks"]))
+        return found >= LEAST_FOUND and any(map(decision.is_mentioned, labels))
     ends = [trace.steps[-1]["confidence"] for trace in support.traces if trace.steps]
     is_seen = (
         kind != Kind.END or max(ends, default=0) >= _SEEN or option.walked * found >= _FAVOURED
@@ -157,7 +159,11 @@ def _dissent(disagreement: Disagreement, decision: Decision) -> str:
 
 def _worded(label: str, steps: list[Step], question: Words) -> str:
     last = steps[-1]
-    if asks_where(question) and last["relation"] and last["box"] and landmark(label) == label:
+    if (place := landmark(label)) != label:  # the VLM's own wording, which has no articles
+        return (
+            f"{label.removesuffix(place).removesuffix('the ')}the {place}" if last["box"] else label
+        )
+    if asks_where(question) and last["relation"] and last["box"]:
         placed = placing(last["relation"], last["direction"] == "forward")
         return f"{placed.words} the {label}" if placed else label
     return label

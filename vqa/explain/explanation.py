@@ -47,7 +47,7 @@ def _path(trace: Trace, is_doubtful: bool, is_weighed: bool) -> Path:
 
 
 def percent(chance: float) -> str:
-    return f"{chance:.0%}" if chance >= 0.005 else "<1%"
+    return f"{chance:.0%}" if chance > 0.005 else "<1%"
 
 
 def in_words(steps: list[Step], mark_faint: bool = False) -> str:
