@@ -6,7 +6,7 @@ import time
 
 _FAST_BINS, _TRIM_THRESHOLD, _MMAP_THRESHOLD = 1, -1, -3  # glibc's numbers for them
 _KEPT, _LARGEST_KEPT = 256 << 20, 128 << 20  # bytes
-_TIDY_SECONDS = 10
+_TIDY_SECONDS = 3
 _glibc = ctypes.CDLL(None) if platform.libc_ver()[0] == "glibc" else None
 _tidied_at = time.monotonic()
 
@@ -22,9 +22,9 @@ def keep_freed_memory() -> None:
         _glibc.mallopt(_FAST_BINS, 0)
 
 
-def tidy_heap() -> None:
+def tidy_heap(at_once: bool = False) -> None:
     """For long loops: now and then, give back the holes that tensors of varying size leave."""
     global _tidied_at
-    if _glibc and time.monotonic() > _tidied_at + _TIDY_SECONDS:
+    if _glibc and (at_once or time.monotonic() > _tidied_at + _TIDY_SECONDS):
         _glibc.malloc_trim(0)
         _tidied_at = time.monotonic()

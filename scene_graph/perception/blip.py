@@ -17,10 +17,12 @@ from scene_graph.perception.pixels import square_pixels
 from scene_graph.photo import read_photo
 from scene_graph.pretrained import Pretrained
 
-_QUESTIONS_AT_ONCE = 24  # attention between their tokens grows with the square
+_QUESTIONS_AT_ONCE = 48  # attention between their tokens grows with the square
 _LONGEST_QUESTION, _LONGEST_ANSWER = 96, 10  # tokens
 _BRANCHES, _WORTH_FINISHING = 4, 0.04  # at each token; the likeliest answer is always finished
-_REMEMBERED_PHOTOS = 32  # at 2 MB each
+# Rows are padded to multiples of these, since oneDNN compiles and keeps a kernel for each size.
+_TOKEN_STEP, _PREFIX_STEP = 16, 8
+_REMEMBERED_PHOTOS = 16  # at 2 MB each
 
 
 class _Layout(NamedTuple):
@@ -66,6 +68,8 @@ class Blip:
         tokens = [
             (id_, place, row) for row, ids in enumerate(rows) for place, id_ in enumerate(ids)
         ]
+        step = _TOKEN_STEP * (1 + len(tokens) // (8 * _TOKEN_STEP))
+        tokens += [(0, 0, -1)] * (-len(tokens) % step)
         ids, places, owners = torch.tensor(tokens, device=self._device).T
         asked = network.encode_questions(ids, places, owners[:, None] == owners, self._keys(jpeg))
         answers, firsts = self._search(asked, owners, len(questions))
@@ -91,18 +95,19 @@ class Blip:
         prefixes = [_Prefix(row, [layout.start], 1.0, [], True) for row in range(count)]
         past, finished, steps = asked[:, :, :, :0], [], list[Tensor]()
         while prefixes:
-            first, ids = past.shape[3], owners.new_tensor([p.ids[-1] for p in prefixes])
-            histories = [[*p.history, place] for place, p in enumerate(prefixes, first)]
+            rows = prefixes + prefixes[-1:] * (-len(prefixes) % _PREFIX_STEP)
+            first, ids = past.shape[3], owners.new_tensor([p.ids[-1] for p in rows])
+            histories = [[*p.history, place] for place, p in enumerate(rows, first)]
             mask = owners.new_zeros(len(ids), first + len(ids), dtype=torch.bool)
             mask.scatter_(1, owners.new_tensor(histories), True)
-            is_own = owners.new_tensor([p.question for p in prefixes])[:, None] == owners
+            is_own = owners.new_tensor([p.question for p in rows])[:, None] == owners
             places = torch.full_like(ids, len(steps))
             chances, past = network.decode(ids, places, past, mask, asked, is_own)
-            steps.append(chances)
+            steps.append(chances := chances[: len(prefixes)])
             best = (part.tolist() for part in chances.topk(_BRANCHES))
             longer = [
                 _Prefix(p.question, [*p.ids, id_], p.chance * chance, history, p.is_greedy > rank)
-                for p, history, *options in zip(prefixes, histories, *best, strict=True)
+                for p, history, *options in zip(prefixes, histories, *best, strict=False)
                 for rank, (chance, id_) in enumerate(zip(*options, strict=True))
                 if p.is_greedy > rank or p.chance * chance >= _WORTH_FINISHING
             ]

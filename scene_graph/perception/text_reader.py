@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from PIL import Image
 
+from reasoning.heap import tidy_heap
 from scene_graph.photo import read_photo
 from scene_graph.text import Line, Text, pieces
 
@@ -19,6 +20,7 @@ def read_text(jpeg: bytes) -> list[Text]:
         "RGB", (max(width, height // _LONGEST_SHAPE), max(height, width // _LONGEST_SHAPE))
     )
     padded.paste(image)
+    tidy_heap(at_once=True)  # the reader needs some 300 MB of its own for a moment
     result = _engine()(padded, return_word_box=True)
 
     def text(spelling: str, confidence: float, corners: Any, lines: float) -> Text:

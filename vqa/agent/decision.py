@@ -79,8 +79,12 @@ def _decide_alike(model: Model, cases: Iterable[Case], top_k: int) -> Iterator[D
     rankings = model.agent.walk((case[:2] for case in for_walking), max(top_k, WALKED_ANSWERS))
     walked = zip(rankings, kept, strict=True)
     while chunk := list(islice(walked, _TOGETHER)):
-        if sentences := [" ".join(case.words) for _, case in chunk if case.is_photo]:
-            model.agent.encoder.embed(sentences)
+        if chunk[0][1].is_photo:
+            model.agent.encoder.embed([" ".join(case.words) for _, case in chunk])
+            said = [text for _, case in chunk if case.opinion for text in case.opinion.answers]
+            model.agent.encoder.embed(
+                [*said, *YES_NO, *(a.text for r, _ in chunk for a in r.answers)]
+            )
         for ranking, case in chunk:
             decision = _decide(model, case, ranking)
             yield decision._replace(

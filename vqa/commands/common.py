@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import io
 import logging
 import os
@@ -83,8 +84,12 @@ def positive(text: str) -> int:
 
 
 def load_pipeline(args: Namespace) -> Pipeline:
-    from vqa.pipeline import Pipeline
-
+    gc.disable()  # collecting among the libraries' new objects would add a third to their import
+    try:
+        from vqa.pipeline import Pipeline
+    finally:
+        gc.freeze()
+        gc.enable()
     return Pipeline.from_pretrained(args.model, device=args.device, **_options(args))
 
 
