@@ -17,6 +17,7 @@ QUESTIONS = ["What is the man holding?", "Is there a bench?", "Is the racket red
         (1, "man -to the left of-> woman", [0.438, 0.9898, 0.9982], 0.9873),
         (2, "man -holding-> racket", [0.8459, 0.9906, 0.9973], 0.586),
         (3, "man -holding-> racket", [0.8742, 0.9906, 0.9973], 0.586),
+        (4, "man -holding-> racket", [0.8742, 0.9906, 0.9973], 0.8529),
     ],
 )
 def test_checkpoints(court, examples, version, held, scores, on_a_photo):
@@ -31,7 +32,9 @@ def test_checkpoints(court, examples, version, held, scores, on_a_photo):
     )
 
 
-def test_a_store_of_photos(pipeline):
-    store = GraphStore(STORED / "photos-format-1.h5")
+@pytest.mark.parametrize("version", [1, 2])
+def test_a_store_of_photos(pipeline, version):
+    store = GraphStore(STORED / f"photos-format-{version}.h5")
     assert store["cat"].name(0) == "cat"
+    assert bool(store.sighting("cat").jpeg) == (version > 1)
     assert pipeline(store.sighting("cat"), "What animal is this?")[0]["answer"] == "cat"
