@@ -90,7 +90,7 @@ def as_gqa(scene: Graph) -> dict[str, Any]:
 def draw_scene(photo: Photo, scene: Graph) -> Image.Image:
     """A few of the surest objects, none on top of another, and the relations between them."""
     assert scene.boxes is not None
-    shown = prominent_objects(scene, _MOST_DRAWN)
+    shown = _prominent_objects(scene, _MOST_DRAWN)
     statements = sorted(sure_statements(scene, shown), reverse=True, key=lambda s: s.confidence)
     boxes = []
     for node in shown:
@@ -107,7 +107,7 @@ def draw_scene(photo: Photo, scene: Graph) -> Image.Image:
     return draw(photo, boxes, list(arrows.values())[:_MOST_ARROWS], [])
 
 
-def prominent_objects(scene: Graph, most: int) -> list[int]:
+def _prominent_objects(scene: Graph, most: int) -> list[int]:
     """Sure and sizeable ones, none on top of another."""
     areas, whole = _areas(scene), setting_nodes(scene)
     worth = scene.label_weight[: len(areas), 0] * areas**0.25

@@ -85,8 +85,7 @@ class Describer(nn.Module):
         return (vectors.sum(dim=0) - vectors) / (presence.sum() - presence + 1)[:, None]
 
     def prior_in_company(self, boxes: Detections, company: Tensor) -> Tensor:
-        place = self.priors.place(box_features(boxes.boxes))
-        return (place + self.priors.company(company)).log_softmax(dim=1)
+        return (self.place_prior(boxes) + self.priors.company(company)).log_softmax(dim=1)
 
     def name_logits(self, boxes: Detections, prior: Tensor) -> Tensor:
         """[boxes, names]"""

@@ -116,15 +116,14 @@ def _counted(decision: Decision, option: Option, support: Support) -> bool:
         return False
     if text in ("no", "0"):  # to which finding nothing does count
         return True
+    if found < LEAST_FOUND:
+        return False
     if kind in (Kind.HOLDS, Kind.BOTH, Kind.EITHER):
         steps = [step for trace in support.traces if trace.ends_as_claimed for step in trace.steps]
         labels = (label for step in steps for label in (step["label"], *step["checks"]))
-        return found >= LEAST_FOUND and any(map(decision.is_mentioned, labels))
+        return any(map(decision.is_mentioned, labels))
     ends = [trace.steps[-1]["confidence"] for trace in support.traces if trace.steps]
-    is_seen = (
-        kind != Kind.END or max(ends, default=0) >= _SEEN or option.walked * found >= _FAVOURED
-    )
-    return found >= LEAST_FOUND and is_seen
+    return kind != Kind.END or max(ends, default=0) >= _SEEN or option.walked * found >= _FAVOURED
 
 
 def _other_evidence(decision: Decision) -> float:

@@ -100,11 +100,10 @@ def _main_things(scene: Graph, ontology: Ontology, ask: Ask | None) -> list[_Cla
     boxes, worths = relative_boxes(scene), {}
     sizes = (boxes[:, 2:] - boxes[:, :2]).prod(axis=1) ** 0.25
     weights = scene.label_weight[: len(boxes), :_NAMES_TRIED]
+    dull = {*ontology.minor, *_COVERINGS, WHOLE_SCENE}
     for node, column in zip(*(weights >= _FAINTEST).nonzero(), strict=True):
         name, weight = scene.node_vocabulary[scene.node_label[node, column]], weights[node, column]
-        if name not in (*ontology.minor, *_COVERINGS, WHOLE_SCENE) and not ontology.is_a(
-            name, "body part"
-        ):
+        if name not in dull and not ontology.is_a(name, "body part"):
             interest = 2.0 if ontology.is_person(name) or ontology.is_a(name, "animal") else 1
             interest = 0.4 if ontology.is_a(name, "clothing") else interest
             worths[_Claim(int(node), name, None, float(weight))] = weight * sizes[node] * interest

@@ -113,17 +113,19 @@ class PhotoSampler(ExampleSampler):
         further: list[tuple[str, Generated]] = []
         most = int(_FURTHER_SHARE * count)
         for key in rng.sample(self._further, min(most, len(self._further))):
-            if len(further) < most:
-                asked = self._asked([key])
-                further += rng.sample(asked, min(_MOST_ASKED, len(asked)))
-                further += [(key, truth) for truth in self._boxes.questions(key, rng)]
+            if len(further) >= most:
+                break
+            asked = self._asked([key])
+            further += rng.sample(asked, min(_MOST_ASKED, len(asked)))
+            further += [(key, truth) for truth in self._boxes.questions(key, rng)]
+        del further[most:]
         few = rng.sample(self._image_ids, min(_PHOTOS_A_POOL, len(self._image_ids)))
         real = self._asked(few)
-        return further[:most] + [
+        return further + [
             rng.choice(real)
             if real and rng.random() < real_share
             else self._generator.draw(few, rng)
-            for _ in range(count - len(further[:most]))
+            for _ in range(count - len(further))
         ]
 
     def _asked(self, image_ids: Iterable[str]) -> list[tuple[str, Generated]]:

@@ -88,16 +88,15 @@ class Trainer:
         config, loop, policy = self.config, self.config.photo_loop, model.agent.walker.policy
         model = replace(model, describer=fitted.describer)
         builders = cache(lambda perception: PhotoGraphs(model, perception))
-        seeing = {key: fitted.out_of_fold.get(key, fitted.perception) for key in photos}
         detect = lru_cache(_REGIONS_AT_HAND)(
-            lambda key: seeing[key].detect(load_photo(photos[key]))
+            lambda key: fitted.perception_for(key).detect(load_photo(photos[key]))
         )
         perceive = lru_cache(_PHOTOS_AT_HAND)(
-            lambda key: builders(seeing[key]).perceive(detect(key))
+            lambda key: builders(fitted.perception_for(key)).perceive(detect(key))
         )
 
         def facts(key: str, words: Words) -> Facts:
-            scene = builders(seeing[key]).graph(perceive(key), words)
+            scene = builders(fitted.perception_for(key)).graph(perceive(key), words)
             return gather_facts(scene, model.agent.ontology)
 
         _, held_out = self._split([key for key in photos if key in self.corpus.scenes], facts)
@@ -136,7 +135,7 @@ class Trainer:
         for key in tqdm(share, "asking", disable=None if team.is_leader() else True):
             if all(file(key, mode).exists() for mode in vlms):
                 continue
-            graphs = builders(fitted.out_of_fold.get(key, fitted.perception))
+            graphs = builders(fitted.perception_for(key))
             pictures = [
                 (graphs.perceive(photo, remember=False), questions)
                 for photo, questions in sources.pictures(key, load_photo(photos[key]))

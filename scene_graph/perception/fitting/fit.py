@@ -78,6 +78,10 @@ class Fitted(NamedTuple):
     # these meets as many mistakes as it will on new photos.
     out_of_fold: dict[str, Perception]
 
+    def perception_for(self, image_id: str) -> Perception:
+        """One that was not fitted to this photo."""
+        return self.out_of_fold.get(image_id, self.perception)
+
 
 def fit_describer(
     scenes: Mapping[str, Graph],
